@@ -1,0 +1,35 @@
+// Package storage owns the bulk store of a cluster, which holds artifacts, plans and checkpoints.
+package storage
+
+import (
+	"context"
+	"errors"
+)
+
+// A Storage holds files that are written once. Names are relative, with "/" between their elements.
+type Storage interface {
+	// Put writes a file. It appears whole or not at all, and is durable when Put returns. Writers keep their
+	// names unique, so a second Put of a name is a retry, and succeeds.
+	Put(ctx context.Context, name string, data []byte) error
+
+	// PutProgram is Put for an executable. It returns the absolute path by which every node can run it.
+	PutProgram(ctx context.Context, name string, data []byte) (string, error)
+
+	// Get reads a file, or fails with ErrNotFound.
+	Get(ctx context.Context, name string) ([]byte, error)
+
+	// GetRange reads size bytes from offset, and fails with io.ErrUnexpectedEOF if the file ends before them.
+	GetRange(ctx context.Context, name string, offset, size int64) ([]byte, error)
+
+	// List gives the sorted names of all files below a folder, at any depth; a missing folder has none.
+	List(ctx context.Context, folder string) ([]string, error)
+
+	// Delete removes a file, or a folder with all below it. Deleting what is missing succeeds.
+	Delete(ctx context.Context, name string) error
+
+	// Address gives a file's or folder's URL, as users see it and as Open accepts it.
+	Address(name string) string
+}
+
+// ErrNotFound says that a file is missing.
+var ErrNotFound = errors.New("no such file")
