@@ -25,6 +25,7 @@ func Run(t *testing.T, s scheduler.Scheduler) {
 	for name, test := range map[string]func(*testing.T, scheduler.Scheduler){
 		"ContainersLearnWhoAndWhereTheyAre":     containersLearnWhoAndWhereTheyAre,
 		"ArgsAndEnvArriveExactly":               argsAndEnvArriveExactly,
+		"UnicodeIsNotNormalized":                unicodeIsNotNormalized,
 		"NameIsTakenUntilKill":                  nameIsTakenUntilKill,
 		"UnknownThingsAreNotFound":              unknownThingsAreNotFound,
 		"BadJobsAreRefused":                     badJobsAreRefused,
@@ -85,13 +86,22 @@ func containersLearnWhoAndWhereTheyAre(t *testing.T, s scheduler.Scheduler) {
 	}
 }
 
-func argsAndEnvArriveExactly(t *testing.T, s scheduler.Scheduler) {
+func argsAndEnvArriveExactly(t *testing.T, s scheduler.Scheduler) { wantExactly(t, s) }
+
+func unicodeIsNotNormalized(t *testing.T, s scheduler.Scheduler) {
+	wantExactly(t, s, "he\u0301ron")
+	wantExactly(t, s, "\ufeffa")
+}
+
+func wantExactly(t *testing.T, s scheduler.Scheduler, extra ...string) {
 	j := NewJob(t, s, Small("a"))
 	j.Args = []string{
 		"", " two  words ", "${NOMAD_TASK_NAME}", "${node.unique.name}", "${attr.nothing}", "${unknown}", "$${x}",
 		"${", "${}", "${${a}}", "}${a", "$", "$$", "$HOME", "$(id) `id`", `{{ env "HOME" }}`, "%{ if true }", `"'\`,
 		"line\n${b\n}\r\n\tend\n", "héron 🪶", "<&>", "${secret.a.b}", "${meta.x} ${attr.kernel.name}", "\\${a}",
+		"$$${a}", "%%{a}", "%%%{", "$%{a}%${b}", "100%", "$\n", "a\rb", "${~ a ~}", "\x01\x7f\ufeff",
 	}
+	j.Args = append(j.Args, extra...)
 	for i, arg := range j.Args {
 		j.Env[fmt.Sprint("VALUE_", i)] = arg
 	}
