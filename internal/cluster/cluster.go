@@ -1,0 +1,105 @@
+// Package cluster owns what a CLUSTER argument means: it turns cluster[/role[/env]] into a checked [Config], and a
+// Config into clients of the cluster's scheduler, state manager and storage.
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/internal/storage"
+	"github.com/egret-stream/egret/scheduler"
+	"github.com/egret-stream/egret/scheduler/local"
+	"github.com/egret-stream/egret/scheduler/nomad"
+)
+
+// The values of Config.Scheduler.
+const (
+	SchedulerLocal = "local"
+	SchedulerNomad = "nomad"
+)
+
+// Config is all that is needed to reach a cluster. It travels to containers as JSON, so it must hold no secret and no
+// relative path.
+type Config struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+	Env  string `json:"env"`
+
+	Scheduler string    `json:"scheduler" yaml:"scheduler"`
+	Nomad     Nomad     `json:"nomad,omitzero" yaml:"nomad"`
+	State     string    `json:"state" yaml:"state"`     // a URL for statemgr.Open
+	Storage   string    `json:"storage" yaml:"storage"` // a URL for storage.Open
+	Container Container `json:"container,omitzero" yaml:"container"`
+	Platform  string    `json:"platform,omitempty" yaml:"platform"` // GOOS/GOARCH of the nodes; "" is this machine's
+
+	// Dir and Nodes are the local scheduler's folder and its number of stand-in nodes.
+	Dir   string `json:"dir,omitempty"`
+	Nodes int    `json:"nodes,omitempty" yaml:"nodes"`
+}
+
+// Nomad says which Nomad cluster to use. What is empty takes the scheduler's default.
+type Nomad struct {
+	Address     string   `json:"address,omitempty" yaml:"address"`
+	Datacenters []string `json:"datacenters,omitempty" yaml:"datacenters"`
+	Namespace   string   `json:"namespace,omitempty" yaml:"namespace"`
+	Driver      string   `json:"driver,omitempty" yaml:"driver"`
+}
+
+// Container is the size of a new container. A field is zero when the cluster's file does not set it.
+type Container struct {
+	CPU       float64 `json:"cpu,omitempty" yaml:"cpu"`             // cores
+	Memory    int64   `json:"memory,omitempty" yaml:"memory,bytes"` // bytes
+	Instances int     `json:"instances,omitempty" yaml:"instances"`
+}
+
+// Cluster holds the clients of one cluster.
+type Cluster struct {
+	Config    Config
+	Scheduler scheduler.Scheduler
+	State     statemgr.Manager
+	Storage   storage.Storage
+}
+
+// Open makes the clients. It contacts no server, so one that is down shows only when it is first used.
+func (c Config) Open() (*Cluster, error) {
+	store, err := storage.Open(c.Storage)
+	if err != nil {
+		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+	}
+	sched, err := c.openScheduler()
+	if err != nil {
+		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+	}
+	state, err := statemgr.Open(c.State)
+	if err != nil {
+		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+	}
+	return &Cluster{Config: c, Scheduler: sched, State: state, Storage: store}, nil
+}
+
+func (c Config) openScheduler() (scheduler.Scheduler, error) {
+	switch c.Scheduler {
+	case SchedulerLocal:
+		return local.New(c.Dir, c.Nodes), nil
+	case SchedulerNomad:
+		return nomad.New(nomad.Config{
+			Address:     c.Nomad.Address,
+			Datacenters: c.Nomad.Datacenters,
+			Namespace:   c.Nomad.Namespace,
+			Driver:      c.Nomad.Driver,
+		})
+	default:
+		return nil, fmt.Errorf("unknown scheduler %q; use %s or %s", c.Scheduler, SchedulerLocal, SchedulerNomad)
+	}
+}
+
+// Close ends the clients' connections, leases and watches. Topologies keep running.
+func (c *Cluster) Close() error {
+	err := c.State.Close()
+	if closer, ok := c.Scheduler.(io.Closer); ok {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
