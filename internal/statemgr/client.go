@@ -90,8 +90,11 @@ func call[T any](ctx context.Context, c *client, f func(context.Context) (T, err
 	}
 	select {
 	case err := <-done:
-		if err == nil || bounded.Err() == nil && c.life.Err() == nil {
-			return value, err
+		if err == nil {
+			return value, nil
+		}
+		if bounded.Err() == nil && c.life.Err() == nil {
+			return none, err
 		}
 	case <-bounded.Done():
 	case <-c.life.Done():

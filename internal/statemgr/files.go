@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// pollInterval is how often watches and leases look at the files.
+	// pollInterval is how often watches and leases look at the files where the kernel does not tell of changes.
 	pollInterval = 20 * time.Millisecond
+	// idleInterval is how often they look where it does, which is how a frozen holder is noticed.
+	idleInterval = 200 * time.Millisecond
 	// diskPatience allows for an fsync behind another program's writes.
 	diskPatience = 8 * time.Second
 )
@@ -24,6 +26,7 @@ type files struct {
 	timeout   time.Duration
 	snapshots snapshots
 	leases    leaseFiles
+	notifier  notifier
 }
 
 func newFiles(dir string, timeout time.Duration) *files {
@@ -78,17 +81,35 @@ func (f *files) peek(path string) (node, error) {
 	return node{}, nil
 }
 
-// nextPoll waits for a multiple of the interval, so that all of a process's pollers share one wake-up.
-func nextPoll(ctx context.Context) bool {
-	return pause(ctx, pollInterval-time.Duration(time.Now().UnixNano())%pollInterval)
+// follow calls look at once and whenever the files may have changed, until it returns false or ctx ends.
+func (f *files) follow(ctx context.Context, look func() bool) {
+	for notified := false; ctx.Err() == nil; {
+		changed := f.notifier.next(f.snapshots.dir, f.leases.dir)
+		if !look() {
+			return
+		}
+		interval := min(idleInterval, renewalInterval(f.timeout))
+		if changed == nil || notified { // the kernel tells of a closed file just before it unlocks it
+			interval = min(interval, pollInterval)
+		}
+		// Waiting for a multiple of the interval lets all of a process's followers share one wake-up.
+		select {
+		case <-time.After(interval - time.Duration(time.Now().UnixNano())%interval):
+			notified = false
+		case <-changed:
+			notified = true
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (f *files) watch(ctx context.Context, path string, report func(node)) {
-	for ok := true; ok; ok = nextPoll(ctx) {
+	f.follow(ctx, func() bool {
 		if n, err := f.peek(path); err == nil {
 			report(n)
 		}
-	}
+		return true
+	})
 }
 
 func (f *files) hold(ctx context.Context, path string, data []byte, l *lease) error {
@@ -100,20 +121,13 @@ func (f *files) hold(ctx context.Context, path string, data []byte, l *lease) er
 	l.renew(file.touched, f.timeout)
 	l.grant()
 
-	for nextPoll(ctx) {
+	f.follow(ctx, func() bool {
 		s, err := f.snapshots.load()
 		if err != nil {
-			continue // without renewals the lease times out
+			return true // without renewals the lease times out
 		}
-		if s.tree.Nodes[path].Holder != file.holder {
-			break
-		}
-		if time.Since(file.touched) >= renewalInterval(f.timeout) {
-			if file.touch() != nil || !l.renew(file.touched, f.timeout) {
-				break
-			}
-		}
-	}
+		return s.tree.Nodes[path].Holder == file.holder && file.touch() == nil && l.renew(file.touched, f.timeout)
+	})
 	l.lose()
 	<-ctx.Done()
 	return nil
@@ -121,16 +135,22 @@ func (f *files) hold(ctx context.Context, path string, data []byte, l *lease) er
 
 func (f *files) campaign(ctx context.Context, path string, data []byte) (*leaseFile, error) {
 	f.leases.sweep()
-	for ok := true; ok; ok = nextPoll(ctx) {
-		if n, err := f.peek(path); err != nil || n.Version != 0 {
-			continue
+	for {
+		f.follow(ctx, func() bool {
+			n, err := f.peek(path)
+			return err != nil || n.Version != 0
+		})
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		file, err := f.claim(ctx, path, data)
 		if err == nil || errors.Is(err, ErrNotFound) || errors.Is(err, errEphemeral) {
 			return file, err
 		}
+		if !errors.Is(err, ErrExists) {
+			pause(ctx, idleInterval)
+		}
 	}
-	return nil, ctx.Err()
 }
 
 func (f *files) claim(ctx context.Context, path string, data []byte) (*leaseFile, error) {
@@ -156,3 +176,5 @@ func (f *files) bound(ctx context.Context) (context.Context, context.CancelFunc)
 	return context.WithTimeoutCause(ctx, diskPatience,
 		fmt.Errorf("%w: the files in %s took more than %v; check that disk", ErrUnreachable, f.dir, diskPatience))
 }
+
+func (f *files) close() { f.notifier.close() }

@@ -121,3 +121,5 @@ func (b memoryBackend) hold(ctx context.Context, path string, data []byte, l *le
 func (memoryBackend) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithCancel(ctx)
 }
+
+func (memoryBackend) close() {}

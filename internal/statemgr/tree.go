@@ -140,5 +140,3 @@ func (c treeCalls) remove(ctx context.Context, path string) error {
 	}
 	return err
 }
-
-func (treeCalls) close() {}
