@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Usage: install.sh [nomad] [zookeeper] [golangci-lint]
+# Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+tools=$PWD/.tools
+PATH=$PATH:$tools/bin
+
+nomad_version=1.11.3
+linter_version=2.12.2
+
+have() { command -v "$1" >/dev/null; }
+
+from_conda_forge() { # NAME VERSION
+  have micromamba || return
+  echo "Installing $1 $2 from conda-forge in .tools"
+  # One environment each, since creating an environment replaces what is in its folder.
+  micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "$1=$2" >/dev/null &&
+    mkdir -p "$tools/bin" && ln -sf "../$1/bin/$1" "$tools/bin/$1"
+}
+
+from_debian() { # PACKAGE
+  have apt-get || return
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  if [ "$(id -u)" != 0 ]; then
+    sudo -n true 2>/dev/null || return
+    apt=(sudo -n "${apt[@]}")
+  fi
+  echo "Installing $1 with apt-get"
+  "${apt[@]}" update # one unreachable source fails this, and the package may be in another
+  "${apt[@]}" install -y --no-install-recommends "$1" >/dev/null
+}
+
+# The places in which internal/devcluster looks.
+have_zookeeper() {
+  local place
+  for place in /usr/share/java/zookeeper.jar {/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/zookeeper; do
+    [ -e "$place" ] && return
+  done
+  [ -n "${EGRET_ZOOKEEPER_CLASSPATH:-}" ]
+}
+
+for name; do
+  case $name in
+  nomad)
+    have nomad || from_conda_forge nomad $nomad_version ||
+      echo "Cannot install Nomad, so its tests cannot run. Put nomad, or micromamba to install it with, on PATH."
+    ;;
+  zookeeper)
+    have_zookeeper || from_debian zookeeper ||
+      echo "Cannot install ZooKeeper, so its tests cannot run. Install Debian's or Homebrew's package zookeeper," \
+        "or set EGRET_ZOOKEEPER_CLASSPATH."
+    ;;
+  golangci-lint)
+    have golangci-lint || from_conda_forge golangci-lint $linter_version ||
+      GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
+      echo "Cannot install golangci-lint. Put version $linter_version on PATH."
+    ;;
+  *)
+    echo "install.sh knows nomad, zookeeper and golangci-lint, but not $name" >&2
+    exit 2
+    ;;
+  esac
+done

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs every static check, and fails if any does.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+PATH=$PATH:$PWD/.tools/bin
+bash scripts/install.sh golangci-lint
+
+status=0
+check() {
+  echo "$*"
+  "$@" || status=1
+}
+
+formatted() {
+  local files
+  files=$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) || return
+  [ -z "$files" ] || { printf 'These need gofmt:\n%s\n' "$files"; return 1; }
+}
+
+check formatted
+check go vet ./...
+check go vet -tags long ./...
+check env GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet -tags long ./...
+check golangci-lint run --allow-parallel-runners ./...
+exit $status
