@@ -51,8 +51,13 @@ disable_update_check = true
 ports { http = %d, rpc = %d, serf = %d }
 advertise { http = "127.0.0.1", rpc = "127.0.0.1", serf = "127.0.0.1" }
 limits { http_max_conns_per_client = 0, rpc_max_conns_per_client = 0 } # all callers share one address
-consul { address = %q, auto_advertise = false, server_auto_join = false, client_auto_join = false }
-%s`, a.name, a.data, a.ports.first, a.ports.first+1, a.ports.first+2, "unix://"+a.data+"/no-consul.sock", role), 0o644)
+consul {
+  address = "unix:///dev/null/none" # cannot exist, so a Consul on this machine is left alone
+  auto_advertise = false
+  server_auto_join = false
+  client_auto_join = false
+}
+%s`, a.name, a.data, a.ports.first, a.ports.first+1, a.ports.first+2, role), 0o644)
 }
 
 // Frequent heartbeats make clients find a restarted server soon. The long grace keeps them up on a busy machine.
