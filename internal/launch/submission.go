@@ -1,0 +1,71 @@
+package launch
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/internal/storage"
+)
+
+// A Submission is all that a new topology starts from.
+type Submission struct {
+	Topology   record.Topology
+	ID         string // from NewID
+	Spec       record.Spec
+	Packing    plan.Packing
+	Containers int // if their number was asked for
+	Paused     bool
+	Restore    *checkpoint.Checkpoint // may be nil
+}
+
+// NewID makes a submission's id. Ids sort by age.
+func NewID() string {
+	return time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:6])
+}
+
+// Store writes a submission's files and then its record, which fails with statemgr.ErrExists if the name is taken.
+// The checkpoint to restore is checked and copied, so the topology never depends on the original. After an error,
+// the caller deletes the submission's folder.
+func (s Submission) Store(ctx context.Context, state statemgr.Manager, files storage.Storage) error {
+	folder, now := s.Topology.Folder(s.ID), time.Now()
+	r := &record.Record{
+		Submission: s.ID, Attempt: 1, Phase: record.Stopping, Since: now, Paused: s.Paused,
+		Plan: folder.Plan(1, 0), Containers: s.Containers, LastEpoch: 1,
+	}
+	layout := plan.Layout{Splits: map[string][]string{}}
+	if s.Restore != nil {
+		if err := s.Restore.Fits(s.Spec.Logical); err != nil {
+			return fmt.Errorf("the savepoint does not fit %s: %w", s.Topology.Name, err)
+		}
+		first := record.Checkpoint{ID: 1, Folder: folder.Checkpoints() + "/" + checkpoint.Folder(1, 0), Time: now}
+		if err := s.Restore.Copy(ctx, files, first.Folder); err != nil {
+			return err
+		}
+		r.Marker.ID, r.Checkpoints = first.ID, []record.Checkpoint{first}
+		for _, c := range s.Restore.Components {
+			if i := s.Spec.Logical.Index(c.Name); i >= 0 && s.Spec.Logical.Components[i].Kind == plan.Spout {
+				layout.Splits[c.Name] = c.Splits
+			}
+		}
+	}
+	physical := plan.Place(s.Spec.Logical, s.Packing, layout)
+	physical.Epoch, r.LastTask = r.LastEpoch, physical.LastTask()
+	for _, id := range s.Packing.IDs() {
+		r.LastContainer = max(r.LastContainer, id)
+	}
+	if err := files.Put(ctx, folder.Spec(), record.Encode(&s.Spec)); err != nil {
+		return err
+	}
+	if err := files.Put(ctx, r.Plan, record.Encode(physical)); err != nil {
+		return err
+	}
+	_, err := state.Create(ctx, s.Topology.Node(), record.Encode(r))
+	return err
+}
