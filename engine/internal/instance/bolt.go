@@ -1,0 +1,261 @@
+package instance
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/plan"
+)
+
+// maxStash bounds the bytes that wait for their shards. Beyond it the task stops reading, which no other task's
+// switch depends on.
+const maxStash = 8 << 20
+
+// A boltDriver feeds a bolt or a sink from the task's channels.
+type boltDriver struct {
+	*Task
+	bolt      Bolt
+	pools     []*stmgr.Pool // by input
+	aligner   aligner
+	groups    *groups    // nil without keyed state
+	publisher *publisher // nil unless it is a sink
+	hotKeys   hotKeys
+
+	batch   *stmgr.Batch // being processed
+	at      int          // its next tuple
+	anchors []stmgr.Anchor
+
+	// Tuples of shards that are on their way wait in stash, by the task that is to send the shard, and then in
+	// ready, which goes before the channels.
+	stash   map[plan.TaskID][]*stmgr.Batch
+	stashed int // bytes
+	ready   []*stmgr.Batch
+}
+
+func newBoltDriver(t *Task) *boltDriver {
+	d := &boltDriver{Task: t, bolt: t.operator.(Bolt), stash: map[plan.TaskID][]*stmgr.Batch{}}
+	for _, in := range t.component.Inputs {
+		from := t.Program.Logical.Index(in.From)
+		d.pools = append(d.pools, t.Program.Components[from].Streams[t.Program.Logical.Components[from].Output(in.Stream)])
+	}
+	if state := d.bolt.State(); state != nil {
+		d.groups = newGroups(t, state)
+	}
+	if t.component.Kind == plan.Sink {
+		d.publisher = startPublisher(t)
+	}
+	return d
+}
+
+func (d *boltDriver) start(from *checkpoint.Checkpoint) error {
+	d.reopen()
+	if d.groups == nil {
+		return nil
+	}
+	if len(d.awaited) == 0 {
+		for _, group := range d.owned() {
+			d.groups.here[group] = true
+		}
+	}
+	return d.load(from, func(group int, data []byte) error { return d.groups.install(group, data, 0) })
+}
+
+func (d *boltDriver) reopen() {
+	senders := d.senders()
+	d.inbox.Expect(senders)
+	d.mail.Messages = slices.Concat(d.aligner.reopen(senders), d.mail.Messages)
+}
+
+func (d *boltDriver) work() (busy bool, retry time.Time, err error) {
+	if d.publisher != nil {
+		if retry, err = d.publisher.attend(); err != nil {
+			return false, retry, err
+		}
+	}
+	switch {
+	case d.batch != nil:
+	case len(d.ready) > 0:
+		d.begin(d.ready[0])
+		d.ready = d.ready[1:]
+	case len(d.mail.Messages) > 0 && d.stashed < maxStash:
+		m := d.mail.Messages[0]
+		d.mail.Messages[0], d.mail.Messages = stmgr.Message{}, d.mail.Messages[1:]
+		if err := d.receive(m); err != nil || d.batch == nil {
+			return true, retry, err
+		}
+	default:
+		return false, retry, nil
+	}
+	return true, retry, d.process()
+}
+
+func (d *boltDriver) receive(m stmgr.Message) error {
+	switch d.aligner.admit(m) {
+	case hold:
+		if d.heldFrom.IsZero() {
+			d.heldFrom = time.Now()
+		}
+		return nil
+	case aligned:
+		// The container heard of the marker before any sender could pass it on.
+		if d.orders = d.Orders(); d.orders.Marker.ID != m.Marker {
+			return fmt.Errorf("marker %d arrived while the container is at marker %d", m.Marker, d.orders.Marker.ID)
+		}
+		err := d.act()
+		d.reopen()
+		return err
+	}
+	d.inbox.Consume(m, time.Now(), d.meter.pace())
+	if m.Batch.Input >= len(d.pools) {
+		return fmt.Errorf("a batch is for input %d, and there are %d", m.Batch.Input, len(d.pools))
+	}
+	b, err := d.pools[m.Batch.Input].Decode(m.Batch, m.Tuples)
+	if err != nil {
+		return err
+	}
+	if len(d.awaited) > 0 && d.groups != nil && len(b.Hashes) > 0 {
+		b = d.setAside(b)
+	}
+	if b != nil {
+		d.begin(b)
+	}
+	return nil
+}
+
+// setAside stashes the tuples of shards that have yet to arrive, and returns the rest, or nil.
+func (d *boltDriver) setAside(b *stmgr.Batch) *stmgr.Batch {
+	givers := d.orders.Previous.Components[d.Component].Owners
+	parts := stmgr.Partition(b, func(i int) plan.TaskID {
+		if giver := givers[plan.KeyGroup(b.Hashes[i], len(givers))]; d.awaited[giver] {
+			return giver
+		}
+		return d.Self.ID
+	})
+	for giver, part := range parts {
+		if giver != d.Self.ID {
+			d.stash[giver] = append(d.stash[giver], part)
+			d.stashed += part.Size + 16*part.Len()
+		}
+	}
+	return parts[d.Self.ID]
+}
+
+func (d *boltDriver) begin(b *stmgr.Batch) {
+	d.batch, d.at, d.anchors = b, 0, b.Anchors
+	if len(b.Hashes) > 0 {
+		d.hotKeys.sample(d, b)
+	}
+}
+
+// process works on the batch until it is done or output is due.
+func (d *boltDriver) process() error {
+	b, from := d.batch, d.at
+	if d.careful() || len(b.Anchors) > 0 {
+		for ; d.at < b.Len() && (d.at == from || !d.env.due.Load()); d.at++ {
+			if err := d.processOne(b, d.at); err != nil {
+				return err
+			}
+		}
+	} else {
+		d.env.aim(b, from, b.Len())
+		if err := Guard(func() error { return d.bolt.Process(b) }); err != nil {
+			return tupleError{err, b.Origins[d.env.At]}
+		}
+		d.at = d.env.At
+	}
+	var hashes []uint64
+	if len(b.Hashes) > 0 {
+		hashes = b.Hashes[from:d.at]
+	}
+	d.meter.account(d.at-from, hashes)
+	if d.at == b.Len() {
+		d.env.aimAt(0)
+		d.batch = nil
+		b.Recycle()
+	}
+	return nil
+}
+
+// processOne handles a tuple that has trees to account for, or an error policy to apply.
+func (d *boltDriver) processOne(b *stmgr.Batch, i int) error {
+	input := d.Task.begin()
+	defer d.end()
+	for ; len(d.anchors) > 0 && d.anchors[0].Tuple == i; d.anchors = d.anchors[1:] {
+		input.trees = append(input.trees, d.anchors[0].Ack)
+	}
+	err := d.try(func() error {
+		d.env.aim(b, i, i+1)
+		defer func() { d.env.At = i }() // deferred emits still derive from this tuple
+		return d.bolt.Process(b)
+	})
+	if err != nil {
+		err = d.giveUp(err, b.Origins[i], func() string { return d.bolt.Format(b, i) })
+	}
+	if err == nil && !input.kept {
+		input.Settle(false)
+	}
+	return err
+}
+
+func (d *boltDriver) capture(since uint64) (captures []*capture, transactions []checkpoint.Transaction, err error) {
+	if d.groups != nil {
+		captures = d.groups.seal(since)
+	}
+	if d.publisher != nil {
+		transactions, err = d.publisher.prepare()
+	}
+	return captures, transactions, err
+}
+
+func (d *boltDriver) release(group int) []byte { return d.groups.release(group) }
+
+// switched has a retiring sink hand its transactions to the first instance, which then waits for them.
+func (d *boltDriver) switched(previous *plan.Physical, handoff func(plan.TaskID) *stmgr.Handoff) error {
+	d.hotKeys = hotKeys{}
+	d.meter.switched()
+	if d.publisher == nil {
+		return nil
+	}
+	heir := d.placement().Tasks[0].ID
+	for _, task := range previous.Components[d.Component].Tasks {
+		if _, stays := d.placement().Task(task.ID); stays {
+			continue
+		}
+		if heir == d.Self.ID {
+			d.awaited[task.ID] = true
+		}
+		if task.ID == d.Self.ID {
+			transactions, err := d.publisher.prepare()
+			handoff(heir).Transactions = transactions
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *boltDriver) adopt(h stmgr.Handoff, groups []int) error {
+	if d.publisher != nil {
+		d.publisher.add(h.Transactions...)
+	}
+	if d.groups == nil {
+		return nil
+	}
+	for _, group := range groups {
+		d.groups.here[group] = true
+		if data, ok := h.Shards[group]; ok {
+			if err := d.groups.install(group, data, d.marker); err != nil {
+				return fmt.Errorf("key group %d came from another task and cannot be decoded: %w", group, err)
+			}
+		}
+	}
+	for _, b := range d.stash[h.From] {
+		d.ready, d.stashed = append(d.ready, b), d.stashed-b.Size-16*b.Len()
+	}
+	delete(d.stash, h.From)
+	return nil
+}
+
+func (d *boltDriver) stop() {}

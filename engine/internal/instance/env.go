@@ -1,0 +1,91 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/egret-stream/egret/engine/internal/stmgr"
+)
+
+// Env is the runtime as an operator sees it. Except for Wake, it belongs to the task's goroutine.
+type Env struct {
+	Context context.Context // ends when the task must stop
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+	Index   int
+	Outputs []*Output // by stream
+
+	// At is the position in its batch of the tuple at hand.
+	At         int
+	first, end int
+	origins    []stmgr.Origin  // by position
+	single     [1]stmgr.Origin // backs origins when no batch is at hand
+	// due is raised a millisecond after the task started on its present output, and when it must stop.
+	due atomic.Bool
+
+	// Tentative is set while a call may yet be retried or dead-lettered. Its effects must then go through Defer.
+	Tentative bool
+	effects   []effect
+
+	input   *Hold   // the trees of the tuple at hand, if it has any
+	anchors []*Hold // what emitted tuples are anchored to
+	sealed  []bool  // by key group: not touched since the last checkpoint
+	groups  *groups
+	woken   atomic.Bool
+	serial  int // of transactions
+	task    *Task
+}
+
+type effect struct{ commit, undo func() }
+
+// Next moves At to the next tuple to process, if there is one and the task has nothing more urgent to do.
+func (e *Env) Next() bool {
+	e.At++
+	return e.At < e.end && (e.At == e.first || !e.due.Load())
+}
+
+// aim makes Next go through tuples from..to of a batch.
+func (e *Env) aim(b *stmgr.Batch, from, to int) {
+	e.origins, e.At, e.first, e.end = b.Origins, from-1, from, to
+}
+
+// aimAt sets the origin of what is emitted while no batch is at hand.
+func (e *Env) aimAt(o stmgr.Origin) { e.single[0], e.origins, e.At = o, e.single[:], 0 }
+
+// Touch must precede every use of a key group's state.
+func (e *Env) Touch(group int) {
+	if e.sealed[group] {
+		e.groups.unseal(group)
+	}
+}
+
+// Owns reports whether a key group's state is with this task.
+func (e *Env) Owns(group int) bool { return e.groups.here[group] }
+
+// Defer registers what to do once a tentative call has succeeded, and what to do if it fails. Either may be nil.
+func (e *Env) Defer(commit, undo func()) { e.effects = append(e.effects, effect{commit, undo}) }
+
+// Wake has a spout's idle splits read again at once. Any goroutine may call it.
+func (e *Env) Wake() {
+	e.woken.Store(true)
+	e.task.Poke()
+}
+
+// Parallelism gives the number of the component's instances.
+func (e *Env) Parallelism() int { return len(e.task.placement().Staying()) }
+
+// Config looks a key up as this component sees it.
+func (e *Env) Config(key string) (string, bool) {
+	return e.task.orders.Config.Get(e.task.component.Name, key)
+}
+
+// NextTransaction gives the parts of a name that no other transaction has had, or will have.
+func (e *Env) NextTransaction() (scope string, attempt int, serial string) {
+	t := e.task
+	e.serial++
+	return Scope(t.Submission, t.component.Name), t.Attempt, fmt.Sprintf("t%d-%08d", t.Self.ID, e.serial)
+}

@@ -1,0 +1,139 @@
+// Package instance runs one task of a spout or bolt in one goroutine: its input, its output, its part in checkpoints
+// and switches, and the account of its time. It knows no tuple's type. The engine adapts users' typed code to the
+// operators declared here, which work a batch at a time.
+package instance
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/internal/plan"
+)
+
+// A Program is a topology's code.
+type Program struct {
+	Logical    *plan.Logical
+	Components []*Definition // in the logical plan's order
+}
+
+// A Definition is one component's code. Its functions may be called from any goroutine, in any process.
+type Definition struct {
+	// Open makes the operator of a new task: a Bolt, Sink, Spout or AckedSpout, as the component's kind says.
+	Open    func(*Env) (Operator, error)
+	Streams []*stmgr.Pool // by output
+	Tick    time.Duration // 0 for none
+	OnError ErrorPolicy
+
+	// Of a spout. Backlog is nil if the source cannot tell, and is given a nil position for a split's start.
+	Splits  func(ctx context.Context) (splits []string, complete bool, err error)
+	Backlog func(ctx context.Context, split string, position []byte) (tuples int64, age time.Duration, err error)
+
+	// Of a sink. Abort discards what the attempts before a given one have left in a scope.
+	Commit func(ctx context.Context, prepared []byte) error
+	Abort  func(ctx context.Context, scope string, before int) error
+}
+
+// An ErrorPolicy says what follows when the user's code fails on a tuple. The zero policy restores at once.
+type ErrorPolicy struct {
+	Retries    int
+	Backoff    time.Duration // before the first retry; it doubles
+	DeadLetter bool          // after the last retry, in place of a restore
+}
+
+// An Operator is one task's copy of the user's code. Only the task's goroutine calls it.
+type Operator interface {
+	Tick() error
+	// Flush is called before each marker, to emit whatever is held outside managed state.
+	Flush() error
+	DeadLetter(Letter)
+	Close() error
+}
+
+// A Bolt is an operator with input.
+type Bolt interface {
+	Operator
+	// Process handles the tuples of b for as long as Env.Next allows, and stops at the first error.
+	Process(b *stmgr.Batch) error
+	// Format and Key show a tuple, and its key, to people.
+	Format(b *stmgr.Batch, i int) string
+	Key(b *stmgr.Batch, i int) string
+	// State is nil for a bolt without keyed state.
+	State() State
+}
+
+// State is a bolt's keyed state, by key group. The bolt calls Env.Touch before it uses a group.
+type State interface {
+	// Encode may be called from another goroutine, for a group that has not been touched since the last marker.
+	Encode(group int) []byte
+	Load(group int, data []byte) error
+	Drop(group int)
+}
+
+// A Sink is a bolt that writes in transactions.
+type Sink interface {
+	Bolt
+	// Prepare ends the open transaction and returns what Definition.Commit needs, or false if none is open.
+	Prepare() (prepared []byte, ok bool, err error)
+}
+
+// A Spout is an operator that reads splits.
+type Spout interface {
+	Operator
+	// OpenSplit starts reading after a position, or from the start if that is nil.
+	OpenSplit(name string, position []byte) (SplitReader, error)
+}
+
+// A SplitReader reads one split.
+type SplitReader interface {
+	// Read takes the next record, and emits it unless told to skip it. It returns io.EOF at the end, an Idle
+	// when there is nothing yet, and a *BadRecord after passing over one.
+	Read(skip bool) error
+	Position() []byte // after the last record read; never nil
+	Close() error
+}
+
+// An AckedSpout is an operator that emits tuples with ids, and is told what became of each.
+type AckedSpout interface {
+	Operator
+	// Next emits one tuple. It returns io.EOF and Idle as SplitReader.Read does.
+	Next() (id any, err error)
+	Ack(id any)
+	Fail(id any)
+}
+
+// Idle says that a spout has no input at present.
+type Idle struct {
+	Until time.Time // when to ask again; zero leaves that to the runtime
+}
+
+func (Idle) Error() string { return "no input is waiting" }
+
+// Is makes every Idle match every other.
+func (Idle) Is(target error) bool {
+	_, ok := target.(Idle) //nolint:errorlint // an Is method compares shallowly
+	return ok
+}
+
+// A BadRecord is a record that a reader could make no tuple of, and has moved past.
+type BadRecord struct {
+	Record string
+	Err    error
+}
+
+func (e *BadRecord) Error() string { return e.Err.Error() }
+func (e *BadRecord) Unwrap() error { return e.Err }
+
+// ErrExpired says that a prepared transaction can never be committed.
+var ErrExpired = errors.New("the transaction has expired")
+
+// A Letter is a tuple that was given up.
+type Letter struct {
+	Tuple, Error string
+	Spout, Split string
+	Record       uint64
+}
+
+// Scope names the transactions of one sink of one submission.
+func Scope(submission, component string) string { return submission + "-" + component }

@@ -1,0 +1,163 @@
+package stmgr
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/plan"
+)
+
+// A Batch is some tuples of one stream on their way to one task, in columns.
+type Batch struct {
+	Input int // which of the receiver's inputs
+	Size  int // bytes, estimated
+
+	Values  Values
+	Origins []Origin // one for each tuple
+	Hashes  []uint64 // one for each tuple if the input is grouped by fields, else none
+	Anchors []Anchor // any number for each tuple, in the tuples' order
+
+	encoded []byte // stands in for Values until the receiver decodes it
+	pool    *Pool
+}
+
+// Len counts the tuples.
+func (b *Batch) Len() int { return len(b.Origins) }
+
+// Values is a column of typed tuples, which only the engine's generic code looks into.
+type Values interface {
+	Encode(to []byte) []byte
+	Decode(from []byte, n int) error // replaces the contents; the tuples may alias from
+	Copy(from Values, i int)         // appends one tuple
+	Reset()
+}
+
+// An Origin is the source record that a tuple derives from: 8 bits of component, 16 of split and 40 of record
+// number, counted from 1. The zero Origin is that of a tuple which derives from none.
+type Origin uint64
+
+const recordBits = 40
+
+// NewOrigin packs an Origin.
+func NewOrigin(component, split int, record uint64) Origin {
+	return Origin(uint64(component)<<56 | uint64(split)<<recordBits | record&(1<<recordBits-1))
+}
+
+// Unpack reverses NewOrigin.
+func (o Origin) Unpack() (component, split int, record uint64) {
+	return int(o >> 56), int(uint16(o >> recordBits)), uint64(o) & (1<<recordBits - 1)
+}
+
+// An Ack is a term in the XOR of one tuple tree. The tree is complete when its terms cancel.
+type Ack struct {
+	Spout  plan.TaskID
+	Failed bool
+	Root   uint64
+	XOR    uint64
+}
+
+// An Anchor ties a tuple of a batch into a tree. Its XOR is the random id of that edge.
+type Anchor struct {
+	Tuple int
+	Ack
+}
+
+// A Handoff is everything that one task passes to another in one switch.
+type Handoff struct {
+	From         plan.TaskID
+	Shards       map[int][]byte // those without state are left out
+	Transactions []checkpoint.Transaction
+}
+
+// A Pool recycles the batches of one stream.
+type Pool struct{ batches sync.Pool }
+
+// NewPool makes a pool for the stream whose columns come from newValues.
+func NewPool(newValues func() Values) *Pool {
+	p := new(Pool)
+	p.batches.New = func() any { return &Batch{Values: newValues(), pool: p} }
+	return p
+}
+
+// Get gives an empty batch.
+func (p *Pool) Get() *Batch { return p.batches.Get().(*Batch) }
+
+// Decode makes a batch that came from another process usable. The receiver calls it, so that decoding is paid for
+// by the instance and not by the connection.
+func (p *Pool) Decode(b *Batch, n int) (*Batch, error) {
+	if b.encoded == nil {
+		return b, nil
+	}
+	d := p.Get()
+	d.Input, d.Size = b.Input, b.Size
+	r := reader{data: b.encoded}
+	for column := r.take(8 * n); len(column) > 0; column = column[8:] {
+		d.Origins = append(d.Origins, Origin(binary.LittleEndian.Uint64(column)))
+	}
+	if r.byte() != 0 {
+		for column := r.take(8 * n); len(column) > 0; column = column[8:] {
+			d.Hashes = append(d.Hashes, binary.LittleEndian.Uint64(column))
+		}
+	}
+	for i, last := r.count(ackSize), 0; i > 0; i-- {
+		a := Anchor{r.int(), r.ack()}
+		if a.Tuple < last || a.Tuple >= n {
+			r.fail()
+		}
+		d.Anchors, last = append(d.Anchors, a), a.Tuple
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	if err := d.Values.Decode(r.data, n); err != nil {
+		return nil, fmt.Errorf("a batch from another container cannot be decoded: %w", err)
+	}
+	return d, nil
+}
+
+// encode appends what Decode reads.
+func (b *Batch) encode(to []byte) []byte {
+	for _, o := range b.Origins {
+		to = binary.LittleEndian.AppendUint64(to, uint64(o))
+	}
+	to = appendBool(to, len(b.Hashes) > 0)
+	for _, h := range b.Hashes {
+		to = binary.LittleEndian.AppendUint64(to, h)
+	}
+	to = appendInt(to, len(b.Anchors))
+	for _, a := range b.Anchors {
+		to = appendAck(appendInt(to, a.Tuple), a.Ack)
+	}
+	return b.Values.Encode(to)
+}
+
+// Partition splits a batch by a label for each tuple, keeping their order, and recycles it.
+func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
+	parts := map[L]*Batch{}
+	anchors := b.Anchors
+	for i := range b.Len() {
+		l := label(i)
+		part := parts[l]
+		if part == nil {
+			part = b.pool.Get()
+			part.Input, parts[l] = b.Input, part
+		}
+		for ; len(anchors) > 0 && anchors[0].Tuple == i; anchors = anchors[1:] {
+			part.Anchors = append(part.Anchors, Anchor{part.Len(), anchors[0].Ack})
+		}
+		part.Values.Copy(b.Values, i)
+		part.Origins, part.Hashes = append(part.Origins, b.Origins[i]), append(part.Hashes, b.Hashes[i])
+		part.Size += b.Size / b.Len()
+	}
+	b.Recycle()
+	return parts
+}
+
+// Recycle gives up the batch's columns. The tuples themselves stay valid.
+func (b *Batch) Recycle() {
+	b.Values.Reset()
+	b.Size, b.Origins, b.Hashes, b.Anchors = 0, b.Origins[:0], b.Hashes[:0], b.Anchors[:0]
+	b.pool.batches.Put(b)
+}
