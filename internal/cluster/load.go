@@ -91,25 +91,34 @@ func homeDir() (string, error) {
 	return filepath.Abs(home)
 }
 
-func unknownCluster(name, path string) error {
-	misnamed := strings.TrimSuffix(path, ".yaml") + ".yml"
-	if _, err := os.Stat(misnamed); err == nil {
-		return fmt.Errorf("unknown cluster %q; rename %s to end in .yaml", name, misnamed)
-	}
+// Names lists the clusters that there are, without checking their files.
+func Names() []string {
 	known := []string{builtIn}
-	entries, _ := os.ReadDir(filepath.Dir(path)) // without the folder, there is only the built-in one
+	home, err := homeDir()
+	if err != nil {
+		return known
+	}
+	entries, _ := os.ReadDir(filepath.Join(home, "clusters")) // without the folder, there is only the built-in one
 	for _, entry := range entries {
 		if other, ok := strings.CutSuffix(entry.Name(), ".yaml"); ok && validName.MatchString(other) {
 			known = append(known, other)
 		}
 	}
 	slices.Sort(known)
+	return slices.Compact(known)
+}
+
+func unknownCluster(name, path string) error {
+	misnamed := strings.TrimSuffix(path, ".yaml") + ".yml"
+	if _, err := os.Stat(misnamed); err == nil {
+		return fmt.Errorf("unknown cluster %q; rename %s to end in .yaml", name, misnamed)
+	}
 	return fmt.Errorf(`unknown cluster %q; the known ones are: %s. To add it, write %s like this:
 
   scheduler: nomad
   nomad: {address: "http://127.0.0.1:4646"}
   state: zk://127.0.0.1:2181/egret
-  storage: file:///srv/egret`, name, strings.Join(slices.Compact(known), ", "), path)
+  storage: file:///srv/egret`, name, strings.Join(Names(), ", "), path)
 }
 
 func (c *Config) fillLocal(dir string) {
