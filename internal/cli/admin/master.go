@@ -1,0 +1,176 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/scheduler"
+)
+
+const (
+	// patience is how long a process gets for what it can answer at once. One that is frozen never will.
+	patience = 2 * time.Second
+	// startTime is how long after its submission a topology may be without a job or a master, and be in order.
+	startTime = 30 * time.Second
+)
+
+// A master is a process that has claimed to be one.
+type master struct {
+	record.Location
+	submission string
+}
+
+func (m master) status(ctx context.Context) (control.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	status, err := control.GetStatus.Do(ctx, m.HTTP, m.submission, struct{}{})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: process %d on %s said nothing for %v", control.ErrNoMaster, m.PID, m.Node, patience)
+	}
+	return status, err
+}
+
+// findMaster asks the state manager who the master is, and the master how the topology stands.
+func (c *Client) findMaster(ctx context.Context, name string, r *record.Record) (master, control.Status, error) {
+	location, _, err := record.Get[record.Location](ctx, c.State, c.Topology(name).MasterNode())
+	if errors.Is(err, statemgr.ErrNotFound) {
+		err = fmt.Errorf("%w: none is elected", control.ErrNoMaster)
+	}
+	if err != nil {
+		return master{}, control.Status{}, err
+	}
+	m := master{*location, r.Submission}
+	status, err := m.status(ctx)
+	return m, status, err
+}
+
+// findLastMaster is findMaster for when the state manager is away. It goes by the newest submission in storage.
+func (c *Client) findLastMaster(ctx context.Context, name string) (master, control.Status, error) {
+	t := c.Topology(name)
+	files, err := c.Storage.List(ctx, t.Submissions())
+	if err != nil {
+		return master{}, control.Status{}, err
+	}
+	for _, file := range slices.Backward(files) {
+		submission, _, _ := strings.Cut(strings.TrimPrefix(file, t.Submissions()+"/"), "/")
+		if path.Dir(file) != t.Folder(submission).Masters() {
+			continue
+		}
+		location, err := record.Read[record.Location](ctx, c.Storage, file)
+		if err != nil {
+			return master{}, control.Status{}, err
+		}
+		m := master{*location, submission}
+		status, err := m.status(ctx)
+		return m, status, err
+	}
+	return master{}, control.Status{}, errors.New("storage knows of no master")
+}
+
+// waitingFor gives what the master says that the topology is waiting for, or otherwise if it names nothing.
+func (c *Client) waitingFor(ctx context.Context, name string, r *record.Record, otherwise string) string {
+	_, status, err := c.findMaster(ctx, name, r)
+	if err != nil {
+		return "a master"
+	}
+	return cmp.Or(status.Waiting, otherwise)
+}
+
+func (c *Client) inspect(ctx context.Context, name string) (scheduler.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	return c.Scheduler.Inspect(ctx, c.Topology(name).Job())
+}
+
+// checkJob fails if no master will ever come, since the scheduler has no job to run one in.
+func (c *Client) checkJob(ctx context.Context, name string, r *record.Record) error {
+	if _, err := c.inspect(ctx, name); !errors.Is(err, scheduler.ErrNotFound) || justSubmitted(r) {
+		return nil
+	}
+	return c.jobGone(name)
+}
+
+func (c *Client) jobGone(name string) error {
+	return fmt.Errorf("the scheduler no longer has the job of %s; run %s, which keeps its checkpoints, "+
+		"and submit it again", name, c.command("kill", name))
+}
+
+func justSubmitted(r *record.Record) bool { return r.Term == 0 && time.Since(r.Since) < startTime }
+
+// ask makes a call, and repeats it for as long as a master may still come. effect names what the call waits for.
+func ask[Request, Reply any](
+	ctx context.Context, c *Client, name string, call control.Call[Request, Reply], request Request, effect string,
+) (reply Reply, err error) {
+	submission, cutShort := "", ""
+	err = c.await(ctx, name, func() (string, error) {
+		r, err := c.Record(ctx, name)
+		switch {
+		case errors.Is(err, statemgr.ErrUnreachable) && submission != "":
+			return fmt.Sprintf("the state manager (%v)", err), nil
+		case err != nil:
+			return "", err
+		case r.Submission != cmp.Or(submission, r.Submission):
+			return "", fmt.Errorf("%s was killed and submitted again meanwhile", name)
+		case r.Phase.Ended():
+			return "", checkAlive(name, r)
+		}
+		submission = r.Submission
+
+		// A frozen master must not be sent the call, or it could act on it long after the caller has given up.
+		m, _, err := c.findMaster(ctx, name, r)
+		if err != nil {
+			return "a master", c.checkJob(ctx, name, r)
+		}
+		waitingFor := c.watch(ctx, name, m, effect, func(ctx context.Context) {
+			reply, err = call.Do(ctx, m.HTTP, m.submission, request)
+		})
+		if !errors.Is(err, control.ErrNoMaster) {
+			return "", err
+		}
+		if ctx.Err() != nil {
+			cutShort = waitingFor
+		}
+		return "a master", nil
+	})
+	if cutShort != "" {
+		err = fmt.Errorf("%w; the master has the request, and may still carry it out",
+			gaveUp(ctx, name, "waiting for "+cutShort))
+	}
+	return reply, err
+}
+
+// watch runs a call that may rightly take long, and ends its context if m stops being the master. Meanwhile it
+// reports what m is waiting for, and it returns the last of that.
+func (c *Client) watch(ctx context.Context, name string, m master, effect string, call func(context.Context)) string {
+	const interval = 250 * time.Millisecond
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	waitingFor := effect
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for sleep(ctx, interval) {
+			if status, err := m.status(ctx); err == nil {
+				waitingFor = cmp.Or(status.Waiting, effect)
+			}
+			c.Progress.report("waiting for " + waitingFor)
+			now, _, err := record.Get[record.Location](ctx, c.State, c.Topology(name).MasterNode())
+			if errors.Is(err, statemgr.ErrNotFound) || err == nil && *now != m.Location {
+				cancel()
+			}
+		}
+	})
+	call(ctx)
+	cancel()
+	watcher.Wait()
+	return waitingFor
+}

@@ -1,0 +1,123 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/packing"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/record"
+)
+
+// prepare applies a request to what its program described, and packs the result. It changes nothing in the cluster.
+func (c *Client) prepare(
+	ctx context.Context, request SubmitRequest, d *launch.Description,
+) (s launch.Submission, overridden []string, err error) {
+	l := d.Logical
+	l.Name, l.Config = cmp.Or(request.Name, l.Name), l.Config.With(request.Config)
+	if err := errors.Join(plan.CheckName("topology", l.Name), l.CheckConfig(l.Config)); err != nil {
+		return s, nil, err
+	}
+	size := c.Config.Container
+	s = launch.Submission{
+		Topology: c.Topology(l.Name), ID: launch.NewID(), Containers: request.Containers, Paused: request.Paused,
+		Spec: record.Spec{
+			Logical: l, Submitted: time.Now(), Version: d.Version,
+			Size: packing.Size{
+				Resources: plan.Resources{CPU: size.CPU, Memory: size.Memory}, Instances: size.Instances,
+			}.OrDefault(),
+		},
+	}
+
+	var limits policy.Limits
+	if request.Policy != nil {
+		parsed, err := parsePolicy(*request.Policy, d)
+		if err != nil {
+			return s, nil, err
+		}
+		s.Spec.Policy, limits = normalized(*request.Policy), parsed.Limits
+	}
+	if overridden, err = resize(l, request, limits); err != nil {
+		return s, nil, err
+	}
+
+	if request.Restore != "" {
+		if s.Restore, err = openCheckpoint(ctx, request.Restore); err != nil {
+			return s, nil, err
+		}
+		if err := s.Restore.Fits(l); err != nil {
+			return s, nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
+		}
+	}
+	s.Packing, err = c.pack(ctx, s, limits.Containers)
+	return s, overridden, err
+}
+
+// resize sets each component's first size: the request's, or else the program's, brought within the limits.
+func resize(l *plan.Logical, request SubmitRequest, limits policy.Limits) (overridden []string, err error) {
+	for _, name := range slices.Sorted(maps.Keys(request.Parallelism)) {
+		if l.Index(name) < 0 {
+			return nil, l.Unknown(name)
+		}
+	}
+	for i := range l.Components {
+		c := &l.Components[i]
+		limit := limits.Components[c.Name].Range
+		n, asked := request.Parallelism[c.Name]
+		if !asked {
+			n = clamp(c.Parallelism, limit)
+		}
+		if err := c.CheckParallelism(n); err != nil && !asked {
+			return nil, fmt.Errorf("%s: limits.components.%s cannot be met: %w", request.Policy.File, c.Name, err)
+		} else if err != nil {
+			return nil, err
+		}
+		if allowed := clamp(n, limit); allowed != n {
+			overridden = append(overridden,
+				fmt.Sprintf("%s starts with %d instances, and the policy's limit is %d", c.Name, n, allowed))
+		}
+		c.Parallelism = n
+	}
+	if n, allowed := request.Containers, clamp(request.Containers, limits.Containers); n > 0 && allowed != n {
+		overridden = append(overridden,
+			fmt.Sprintf("%s starts with %d containers, and the policy's limit is %d", l.Name, n, allowed))
+	}
+	return overridden, nil
+}
+
+func clamp(n int, limit policy.Range) int {
+	return min(max(n, limit.Min), cmp.Or(limit.Max, max(n, limit.Min)))
+}
+
+func (c *Client) pack(ctx context.Context, s launch.Submission, limit policy.Range) (plan.Packing, error) {
+	const asking = "waiting for the scheduler to list its nodes"
+	l := s.Spec.Logical
+	c.Progress.report(asking)
+	nodes, err := c.Scheduler.Nodes(ctx)
+	if ctx.Err() != nil {
+		return plan.Packing{}, gaveUp(ctx, l.Name, asking)
+	} else if err != nil {
+		return plan.Packing{}, err
+	}
+	request := packing.Request{Size: s.Spec.Size, Algorithm: l.Config.Settings("").Packing, Containers: s.Containers}
+	if s.Containers == 0 {
+		request.MinContainers, request.MaxContainers = limit.Min, limit.Max
+	}
+	for _, node := range nodes {
+		request.Nodes = append(request.Nodes, node.Name)
+	}
+	packed, err := packing.Pack(l, request)
+	if errors.Is(err, packing.ErrFull) {
+		return packed, fmt.Errorf("%s: %w; raise limits.containers.max, or ask for fewer instances", s.Spec.Policy.File, err)
+	} else if err != nil {
+		return packed, fmt.Errorf("%s: %w", l.Name, err)
+	}
+	return packed, nil
+}
