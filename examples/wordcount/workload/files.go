@@ -26,9 +26,9 @@ type files struct {
 	shares map[string]share // nil until the files have been counted
 }
 
-func (f *files) linesBefore(p file.Position) int64 { return p.Line }
+func (f *files) LinesBefore(p file.Position) int64 { return p.Line }
 
-func (f *files) share(ctx context.Context, split string) (s share, err error) {
+func (f *files) Share(ctx context.Context, split string) (s share, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.shares == nil {

@@ -10,8 +10,8 @@ import (
 // A paceable source knows how its lines are spread over its splits.
 type paceable[P any] interface {
 	engine.Source[string, P]
-	share(ctx context.Context, split string) (share, error)
-	linesBefore(position P) int64
+	Share(ctx context.Context, split string) (share, error)
+	LinesBefore(position P) int64
 }
 
 // A share is a split's part of a rate: its line i, from 0, is due once first + i × stride lines have been offered.
@@ -52,9 +52,9 @@ func (t timetable) timeOf(line int64) time.Duration {
 // locate gives a split's timetable, and the number of its lines that lie before a position.
 func (p paced[P]) locate(ctx context.Context, split string, position *P) (t timetable, read int64, err error) {
 	if position != nil {
-		read = p.linesBefore(*position)
+		read = p.LinesBefore(*position)
 	}
-	share, err := p.share(ctx, split)
+	share, err := p.Share(ctx, split)
 	return timetable{share, p.rate}, read, err
 }
 

@@ -66,9 +66,9 @@ func (sentences) Splits(context.Context) ([]string, bool, error) {
 	return splits, true, nil
 }
 
-func (sentences) linesBefore(position int64) int64 { return position }
+func (sentences) LinesBefore(position int64) int64 { return position }
 
-func (s sentences) share(_ context.Context, split string) (share, error) {
+func (s sentences) Share(_ context.Context, split string) (share, error) {
 	first, err := strconv.ParseInt(split, 10, 64)
 	if err != nil {
 		return share{}, fmt.Errorf("%q is not a split of the generated sentences", split)
@@ -81,7 +81,7 @@ func (s sentences) share(_ context.Context, split string) (share, error) {
 }
 
 func (s sentences) Open(c *engine.Context, split string, position *int64) (engine.Reader[string, int64], error) {
-	share, err := s.share(c, split)
+	share, err := s.Share(c, split)
 	if err != nil {
 		return nil, err
 	}
