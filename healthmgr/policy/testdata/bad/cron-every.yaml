@@ -1,0 +1,4 @@
+schedule:
+  - cron: "@every 1h"
+    for: 1h
+    mode: off

@@ -1,0 +1,4 @@
+schedule:
+  - cron: "TZ=UTC"
+    for: 1h
+    mode: off

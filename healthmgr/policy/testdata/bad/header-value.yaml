@@ -1,0 +1,9 @@
+rules:
+  - name: slow
+    expr: up == 0
+    source:
+      url: http://127.0.0.1:9090
+      headers:
+        Authorization: |
+          Bearer secret
+    then: {forbid: [scale_up]}

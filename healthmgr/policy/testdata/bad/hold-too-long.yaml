@@ -1,0 +1,1 @@
+scale_down: {for: 30d}

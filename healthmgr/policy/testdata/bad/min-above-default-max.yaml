@@ -1,0 +1,2 @@
+limits:
+  containers: {min: 40}

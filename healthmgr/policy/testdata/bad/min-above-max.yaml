@@ -1,0 +1,3 @@
+limits:
+  components:
+    enrich: {min: 8, max: 4}

@@ -1,0 +1,2 @@
+objectives:
+  utilization: .nan

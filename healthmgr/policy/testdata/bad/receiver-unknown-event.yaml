@@ -1,0 +1,2 @@
+notify:
+  - {webhook: 'http://127.0.0.1:9000', on: [crashloop]}

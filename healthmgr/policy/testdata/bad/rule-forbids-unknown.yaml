@@ -1,0 +1,4 @@
+rules:
+  - name: slow
+    expr: up == 0
+    then: {forbid: [scaleup]}

@@ -1,0 +1,4 @@
+rules:
+  - name: slow
+    expr: up[5m]
+    then: {forbid: [scale_up]}

@@ -1,0 +1,3 @@
+rules:
+  - name: slow
+    expr: up == 0

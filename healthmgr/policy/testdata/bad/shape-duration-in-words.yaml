@@ -1,0 +1,2 @@
+objectives:
+  catch_up: five minutes

@@ -1,0 +1,2 @@
+objectives:
+  max_lag: 30

@@ -1,0 +1,1 @@
+scale_down: {max_step: 0}

@@ -1,0 +1,3 @@
+limits:
+  components:
+    enrich: {max_rate: -5}

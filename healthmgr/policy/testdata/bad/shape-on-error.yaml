@@ -1,0 +1,5 @@
+rules:
+  - name: slow
+    expr: up == 0
+    on_error: fail
+    then: {forbid: [scale_up]}

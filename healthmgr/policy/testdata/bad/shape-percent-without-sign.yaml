@@ -1,0 +1,2 @@
+objectives:
+  utilization: 80

@@ -1,0 +1,2 @@
+notify:
+  - on: [crash_loop]

@@ -1,0 +1,2 @@
+resolvers:
+  restart: {max_per_hour: -1}

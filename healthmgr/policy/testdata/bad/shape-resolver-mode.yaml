@@ -1,0 +1,2 @@
+resolvers:
+  restart: {mode: false}

@@ -1,0 +1,3 @@
+rules:
+  - name: slow
+    then: {forbid: [scale_up]}

@@ -1,0 +1,3 @@
+rules:
+  - expr: up == 0
+    then: {forbid: [scale_up]}

@@ -1,0 +1,2 @@
+detectors:
+  cpu: 0.9

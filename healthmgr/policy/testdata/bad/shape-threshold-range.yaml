@@ -1,0 +1,2 @@
+detectors:
+  rate_skew: {above: 0.15}

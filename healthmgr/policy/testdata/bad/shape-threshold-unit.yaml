@@ -1,0 +1,2 @@
+detectors:
+  no_progress: {above: 50%}

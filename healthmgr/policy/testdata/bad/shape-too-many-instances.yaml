@@ -1,0 +1,3 @@
+limits:
+  components:
+    enrich: {max: 5000}

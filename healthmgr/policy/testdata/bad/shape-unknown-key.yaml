@@ -1,0 +1,2 @@
+objectives:
+  utilisation: 0.7

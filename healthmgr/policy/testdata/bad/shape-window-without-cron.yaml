@@ -1,0 +1,2 @@
+schedule:
+  - {for: 1h, mode: off}

@@ -1,0 +1,18 @@
+notify:
+  - &hook {webhook: 'http://127.0.0.1:9000'}
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook
+  - *hook

@@ -1,0 +1,3 @@
+limits:
+  components:
+    enrcih: {max: 4}

@@ -1,0 +1,2 @@
+detectors:
+  back_pressure: {above: 0.1}

@@ -1,0 +1,2 @@
+resolvers:
+  reschedul: {mode: off}

@@ -1,0 +1,3 @@
+schedule:
+  - cron: "0 8 * * *"
+    for: 1h
