@@ -25,6 +25,6 @@ fuzz:
 lint:
 	@bash scripts/lint.sh
 
-# Installs Nomad and ZooKeeper where it can.
+# Installs Nomad, ZooKeeper, Prometheus and Alertmanager where it can.
 tools:
-	@bash scripts/install.sh nomad zookeeper
+	@bash scripts/install.sh nomad zookeeper prometheus alertmanager

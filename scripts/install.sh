@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [golangci-lint]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [golangci-lint]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -31,6 +31,19 @@ from_debian() { # PACKAGE
   "${apt[@]}" install -y --no-install-recommends "$1" >/dev/null
 }
 
+# Debian starts a server as it installs it, on every interface, and again at each boot. The tests start their own.
+from_debian_without_service() ( # PACKAGE
+  have apt-get || return
+  root=(env) veto=/usr/sbin/policy-rc.d
+  [ "$(id -u)" = 0 ] || root=(sudo -n)
+  "${root[@]}" true 2>/dev/null || return
+  if [ ! -e $veto ]; then # one that is there is the administrator's word on what may start
+    trap '"${root[@]}" rm -f $veto' EXIT
+    printf '#!/bin/sh\nexit 101\n' | "${root[@]}" install -m 755 /dev/stdin $veto || return
+  fi
+  from_debian "$1" && "${root[@]}" /usr/sbin/update-rc.d "$1" disable
+)
+
 # The places in which internal/devcluster looks.
 have_zookeeper() {
   local place
@@ -51,13 +64,21 @@ for name; do
       echo "Cannot install ZooKeeper, so its tests cannot run. Install Debian's or Homebrew's package zookeeper," \
         "or set EGRET_ZOOKEEPER_CLASSPATH."
     ;;
+  prometheus)
+    have prometheus || from_debian_without_service prometheus ||
+      echo "Cannot install Prometheus, so its tests cannot run. Put prometheus on PATH."
+    ;;
+  alertmanager)
+    have alertmanager || have prometheus-alertmanager || from_debian_without_service prometheus-alertmanager ||
+      echo "Cannot install Alertmanager, so its tests cannot run. Put alertmanager on PATH."
+    ;;
   golangci-lint)
     have golangci-lint || from_conda_forge golangci-lint $linter_version ||
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
       echo "Cannot install golangci-lint. Put version $linter_version on PATH."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper and golangci-lint, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager and golangci-lint, but not $name" >&2
     exit 2
     ;;
   esac
