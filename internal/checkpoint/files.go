@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -183,4 +184,14 @@ func (c *Checkpoint) Copy(ctx context.Context, to storage.Storage, folder string
 		m.Components = append(m.Components, component)
 	}
 	return m.Write(ctx, to, folder)
+}
+
+// Published gives the checkpoint as it stands once its transactions have been committed, which is without them.
+func (c *Checkpoint) Published() *Checkpoint {
+	m := *c.Manifest
+	m.Components = slices.Clone(m.Components)
+	for i := range m.Components {
+		m.Components[i].Transactions = nil
+	}
+	return m.At(c.storage, c.folder)
 }

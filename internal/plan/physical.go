@@ -80,7 +80,7 @@ func Place(l *Logical, packing Packing, layout Layout) *Physical {
 		if layout.Previous != nil {
 			old = layout.Previous.Components[i]
 		}
-		next := Placement{Name: c.Name, Tasks: packing.tasks(c.Name), Splits: union(old.Splits, layout.Splits[c.Name])}
+		next := Placement{Name: c.Name, Tasks: packing.tasks(c.Name), Splits: Union(old.Splits, layout.Splits[c.Name])}
 		staying := old.Staying()
 		for j := range next.Tasks {
 			if j < len(staying) && staying[j].Container == next.Tasks[j].Container {
@@ -131,8 +131,8 @@ func (p Placement) ownerIndexes(n int) []int {
 	return owners
 }
 
-// union appends to known those of found that it lacks.
-func union(known, found []string) []string {
+// Union appends to known those of found that it lacks.
+func Union(known, found []string) []string {
 	if len(found) == 0 {
 		return known
 	}

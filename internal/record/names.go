@@ -3,7 +3,6 @@ package record
 import (
 	"fmt"
 	"path"
-	"strconv"
 )
 
 // A Topology is the full name of a topology within its cluster.
@@ -71,5 +70,5 @@ func (f Folder) Reservations() string { return string(f) + "/reservations" }
 // Fences holds a file for each attempt that may no longer reserve.
 func (f Folder) Fences() string { return string(f) + "/fences" }
 
-// Fence is the file whose existence ends an attempt's right to reserve.
-func (f Folder) Fence(attempt int) string { return f.Fences() + "/" + strconv.Itoa(attempt) }
+// Fence is the file whose existence ends an attempt's right to reserve. The names sort by attempt.
+func (f Folder) Fence(attempt int) string { return fmt.Sprintf("%s/%08d", f.Fences(), attempt) }

@@ -134,10 +134,11 @@ type Pending struct {
 
 // A Checkpoint is a committed one.
 type Checkpoint struct {
-	ID     uint64    `json:"id"`
-	Folder string    `json:"folder"`
-	Time   time.Time `json:"time"`
-	Final  bool      `json:"final,omitempty"`
+	ID     uint64        `json:"id"`
+	Folder string        `json:"folder"`
+	Time   time.Time     `json:"time"`
+	Took   time.Duration `json:"took,omitempty"`
+	Final  bool          `json:"final,omitempty"`
 }
 
 // A Failure is why an attempt was given up.

@@ -167,7 +167,7 @@ func (t *Task) passIfComplete() {
 	pause := time.Since(t.heldFrom)
 	t.heldFrom = time.Time{}
 	t.meter.count(func(s *wire.TaskStats) { s.SwitchPause = pause })
-	t.report(func(s *Status) { s.Passed, s.Joining = t.marker, false })
+	t.report(func(s *Status) { s.Passed, s.Joining, s.Retired = t.marker, false, t.retired })
 }
 
 // owned lists the task's shards in its present plan.

@@ -94,7 +94,7 @@ func (m *meter) switched() {
 	m.count(func(s *wire.TaskStats) {
 		clear(m.byGroup)
 		clear(s.Shards)
-		s.HotKeys = nil
+		s.HotKeys, s.Switches = nil, s.Switches+1
 	})
 }
 

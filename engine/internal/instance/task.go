@@ -58,7 +58,8 @@ type Orders struct {
 type Status struct {
 	Revision int // of the orders that it follows
 	Ready    bool
-	Joining  bool
+	Joining  bool   // it waits for the switch that makes it part of the plan, or for its shards
+	Retired  bool   // it has passed the switch that drops it
 	Passed   uint64 // the last marker that it has acted on, and received all shards for
 	Captured uint64 // the last checkpoint that it has taken part in
 	Stored   uint64 // the last for which Part is durable

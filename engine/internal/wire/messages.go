@@ -70,6 +70,7 @@ type Report struct {
 
 // Stats are a container's measurements. Durations and counts are totals since the start of its process or task.
 type Stats struct {
+	Attempt int           // that Tasks belong to
 	Uptime  time.Duration // the clock against which the totals are differenced
 	CPU     time.Duration
 	CPUWait time.Duration // runnable, and without a core
@@ -95,8 +96,9 @@ type TaskStats struct {
 	QueuedTuples, QueuedBytes int64
 	QueuedTime                time.Duration // at the task's present pace
 
-	Shards  map[int]uint64 // tuples of each shard since it came to this task
-	HotKeys []HotKey
+	Switches int            // that the task has been through
+	Shards   map[int]uint64 // tuples of each shard since the last of them
+	HotKeys  []HotKey
 
 	// Of spouts whose source tells its backlog. Arrived tuples came to the source during Watched.
 	Tells   bool // the source can tell

@@ -1,0 +1,245 @@
+package tmaster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/egret-stream/egret/engine/internal/wire"
+	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/packing"
+	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/metricsmgr"
+)
+
+// Handle adds the control API to mux.
+func (m *Master) Handle(mux *http.ServeMux) {
+	control.GetStatus.Handle(mux, m.Submission, m.Status)
+	control.Query.Handle(mux, m.Submission, m.query)
+	control.Update.Handle(mux, m.Submission, m.Update)
+	control.Savepoint.Handle(mux, m.Submission, m.Savepoint)
+	control.SetPaused.Handle(mux, m.Submission, command(m, (*reign).setPaused))
+	control.Stop.Handle(mux, m.Submission, m.Stop)
+	control.ApplyPolicy.Handle(mux, m.Submission, command(m, (*reign).applyPolicy))
+	control.Suspend.Handle(mux, m.Submission, command(m, (*reign).suspend))
+	control.Journal.Handle(mux, m.Submission, command(m, (*reign).journal))
+}
+
+// command adapts a method of the present reign that has nothing to reply.
+func command[R any](m *Master, do func(*reign, context.Context, R) error) func(context.Context, R) (struct{}, error) {
+	return func(ctx context.Context, request R) (struct{}, error) {
+		r, err := m.inOffice()
+		if err == nil {
+			err = do(r, ctx, request)
+		}
+		return struct{}{}, err
+	}
+}
+
+func (r *reign) setPaused(ctx context.Context, p control.Pause) error {
+	changed := false
+	err := r.apply(ctx, func(w *world, now time.Time) (*move, error) {
+		if changed = w.record.Paused != p.Paused; !changed {
+			return nil, nil
+		}
+		m := w.move("paused: %v", p.Paused)
+		m.Paused = p.Paused
+		m.activate(now)
+		return m, nil
+	})
+	if err != nil {
+		return err
+	}
+	if note := (control.Note{Action: "activate", Reason: "the spouts may read", By: p.By}); changed {
+		if p.Paused {
+			note.Action, note.Reason = "deactivate", "the spouts stop reading"
+		}
+		r.pilot.noteManual(note, nil, 0)
+	}
+	return r.awaitObeyed(ctx)
+}
+
+// awaitObeyed waits until every task follows the present record, or will from its start.
+func (r *reign) awaitObeyed(ctx context.Context) error {
+	revision := 0
+	return r.await(ctx, func(w *world) bool {
+		if revision == 0 {
+			revision = w.record.Revision
+		}
+		return w.record.Phase == record.Stopping || w.record.Phase.Ended() ||
+			len(w.lagging(w.plan().IDs(), func(r wire.Report) bool { return r.Revision >= revision })) == 0
+	})
+}
+
+// Update changes the topology's size or configuration, and returns when the change has taken effect.
+func (m *Master) Update(ctx context.Context, u control.UpdateRequest) (reply control.Updated, err error) {
+	r, err := m.inOffice()
+	if err != nil {
+		return reply, err
+	}
+	resizes := len(u.Parallelism) > 0 || u.Containers > 0
+	for began := false; ; {
+		err = r.apply(ctx, func(w *world, now time.Time) (*move, error) {
+			mv, err := w.update(now, u, &reply)
+			began = mv != nil
+			return mv, err
+		})
+		if err == nil && began {
+			r.pilot.noteUpdate(u)
+		}
+		if !errors.Is(err, errBusy) {
+			break
+		}
+		if err = r.await(ctx, func(w *world) bool {
+			return w.record.Phase.Ended() || w.record.Phase == record.Running && w.record.Change == nil
+		}); err != nil {
+			break
+		}
+	}
+	reply.Managed = resizes && u.Pin == 0 && r.pilot.manages()
+	switch {
+	case err != nil || u.DryRun:
+		return reply, err
+	case !resizes:
+		return reply, r.awaitObeyed(ctx)
+	}
+	var outcome record.Outcome
+	err = r.await(ctx, func(w *world) bool {
+		outcome, _ = w.record.Outcome(u.ID)
+		return w.record.Change == nil || w.record.Change.ID != u.ID
+	})
+	if err == nil && outcome.Error != "" {
+		err = fmt.Errorf("%s; the topology stays at its old size", outcome.Error)
+	}
+	return reply, err
+}
+
+// update gives the move that an update calls for, which is none if it has been made before.
+func (w *world) update(now time.Time, u control.UpdateRequest, reply *control.Updated) (*move, error) {
+	r := w.record
+	reply.Before, reply.After = w.plan().Packing, w.plan().Packing
+	if _, ended := r.Outcome(u.ID); ended || r.Change != nil && r.Change.ID == u.ID {
+		return nil, nil
+	}
+	config := r.Config.With(u.Config)
+	if err := w.logical().CheckConfig(config); err != nil {
+		return nil, err
+	}
+	m := w.move("the configuration has changed: %s", strings.Join(slices.Sorted(maps.Keys(u.Config)), ", "))
+	if len(u.Parallelism) > 0 || u.Containers > 0 {
+		if r.Change != nil {
+			return nil, errBusy
+		}
+		q := request{id: u.ID, Request: packing.Request{Parallelism: u.Parallelism, Containers: u.Containers}}
+		var err error
+		if reply.After, err = w.repack(q); err != nil || u.DryRun {
+			return nil, err
+		}
+		if m, err = w.beginChange(now, q, reply.After); err != nil {
+			return nil, err
+		}
+	}
+	if u.DryRun {
+		return nil, nil
+	}
+	m.Config = config
+	return m, nil
+}
+
+// Savepoint takes a checkpoint, publishes its output, and copies it to a place of its own.
+func (m *Master) Savepoint(ctx context.Context, _ struct{}) (saved control.Saved, err error) {
+	r, err := m.inOffice()
+	if err != nil {
+		return saved, err
+	}
+	var (
+		wanted uint64
+		taken  *checkpoint.Checkpoint
+	)
+	r.update(func(w *world) {
+		wanted = w.record.Marker.ID + 1
+		w.wanted = wanted
+	})
+	err = r.await(ctx, func(w *world) bool {
+		if w.record.Committed().ID >= wanted || w.finalized() {
+			taken = w.checkpoint
+			r.pinned[taken]++
+		}
+		return taken != nil || w.record.Phase.Ended()
+	})
+	if taken == nil {
+		return saved, errors.Join(err, errors.New("no checkpoint was taken"))
+	}
+	defer r.read(func(*world) {
+		if r.pinned[taken]--; r.pinned[taken] == 0 {
+			delete(r.pinned, taken)
+		}
+	})
+	if err := r.publish(ctx, taken); err != nil {
+		return saved, err
+	}
+	folder := path.Join(r.Topology.Savepoints(), launch.NewID())
+	if err := taken.Published().Copy(ctx, r.Storage, folder); err != nil {
+		return saved, errors.Join(err, r.Storage.Delete(context.WithoutCancel(ctx), folder))
+	}
+	return control.Saved{Address: r.Storage.Address(folder)}, nil
+}
+
+// Stop ends the topology for good, with its sinks in order.
+func (m *Master) Stop(ctx context.Context, _ struct{}) (struct{}, error) {
+	return command(m, (*reign).stop)(ctx, struct{}{})
+}
+
+func (r *reign) stop(ctx context.Context, _ struct{}) error {
+	err := r.apply(ctx, func(w *world, now time.Time) (*move, error) {
+		if w.record.Killed || w.record.Phase.Ended() {
+			return nil, nil
+		}
+		m := w.abandon(now, "the topology is being killed")
+		m.Killed = true
+		return m, nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.await(ctx, func(w *world) bool { return w.record.Phase.Ended() })
+}
+
+func (m *Master) query(ctx context.Context, q control.QueryRequest) ([]control.Series, error) {
+	now := time.Now()
+	var found []metricsmgr.Series
+	if q.Range > 0 {
+		var err error
+		if found, err = m.cache.QueryRange(ctx, q.Query, now.Add(-q.Range), now, q.Step); err != nil {
+			return nil, err
+		}
+	} else {
+		samples, err := m.cache.Query(ctx, q.Query, now)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range samples {
+			found = append(found, metricsmgr.Series{Name: s.Name, Labels: s.Labels, Points: []metricsmgr.Point{{Time: now, Value: s.Value}}})
+		}
+	}
+	result := make([]control.Series, len(found))
+	for i, s := range found {
+		result[i].Labels = map[string]string{}
+		if maps.Copy(result[i].Labels, s.Labels); s.Name != "" {
+			result[i].Labels["__name__"] = s.Name
+		}
+		for _, p := range s.Points {
+			result[i].Points = append(result[i].Points, control.Point{Time: p.Time, Value: strconv.FormatFloat(p.Value, 'g', -1, 64)})
+		}
+	}
+	return result, nil
+}

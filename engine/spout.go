@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/schema"
+)
+
+// A Source is input that comes in splits, such as files or partitions, each of which can be read again from a
+// position of type P. The engine deals the splits to the spout's instances, moves them as it sees fit, and keeps
+// their positions in its checkpoints. P may be made of what a [Stream]'s tuples may.
+type Source[T, P any] interface {
+	// Splits names the splits, of which there may be up to 65,536. The master calls it when the topology starts,
+	// and every few seconds until it reports that there will be no more.
+	Splits(ctx context.Context) (splits []string, complete bool, err error)
+
+	// Open starts reading a split at a position that one of its readers gave, or at its start if that is nil.
+	Open(c *Context, split string, position *P) (Reader[T, P], error)
+}
+
+// A Reader reads one split.
+type Reader[T, P any] interface {
+	// Next gives the next tuple, [io.EOF] at the split's end, or [ErrIdle] if there is none yet. It must not wait
+	// for input, as the instance has other splits and checkpoints to attend to. After [BadRecord] the reader has
+	// moved on; after any other error it has not, and the spout's [ErrorPolicy] may have it try again.
+	Next(c *Context) (T, error)
+
+	// Position is the place just after the last record that Next has given.
+	Position() P
+
+	Close() error
+}
+
+// A Backlogger is a [Source] that can tell how far behind a reader is. That lets the autopilot size a topology in
+// one step, and keep its lag in bounds.
+type Backlogger[P any] interface {
+	// Backlog describes the input that is waiting in a split after a position, or after its start if that is
+	// nil. It is called about twice a second, from another goroutine than the split's reader.
+	Backlog(ctx context.Context, split string, position *P) (Backlog, error)
+}
+
+// A Backlog is input that has yet to be read.
+type Backlog struct {
+	Tuples int64         // an estimate will do
+	Age    time.Duration // how long the oldest has waited
+}
+
+// ErrIdle says that a spout has no input at present. It is asked again within 50 ms, or when [Context.Wake] is called.
+var ErrIdle error = instance.Idle{}
+
+// IdleUntil is [ErrIdle] for a spout that knows when to be asked again.
+func IdleUntil(t time.Time) error { return instance.Idle{Until: t} }
+
+// BadRecord says that a spout has passed over a record of which it could make no tuple. The record becomes a dead
+// letter if the spout's [ErrorPolicy] says so.
+func BadRecord(record string, cause error) error {
+	return &instance.BadRecord{Record: record, Err: cause}
+}
+
+// AddSpout adds a spout that reads a source, and returns the stream of its tuples, which is named "default".
+func AddSpout[T, P any](t *Topology, name string, source Source[T, P], options ...Option) *Stream[T] {
+	s := &spout[T, P]{source: source}
+	c := t.add(name, plan.Spout, options, func(base operator) (instance.Operator, error) {
+		return spoutOperator[T, P]{base, s}, nil
+	})
+	s.stream, c.definition.Splits = AddStream[T](c, "default"), source.Splits
+	var err error
+	if s.positions, err = schema.For[P](); err != nil {
+		t.failf("the position of %s: %w", name, err)
+		return s.stream
+	}
+	c.plan.State = s.positions.Type().String()
+	if teller, ok := source.(Backlogger[P]); ok {
+		c.definition.Backlog = func(ctx context.Context, split string, data []byte) (int64, time.Duration, error) {
+			position, err := s.decode(data)
+			if err != nil {
+				return 0, 0, err
+			}
+			backlog, err := teller.Backlog(ctx, split, position)
+			return max(backlog.Tuples, 0), max(backlog.Age, 0), err
+		}
+	}
+	return s.stream
+}
+
+type spout[T, P any] struct {
+	source    Source[T, P]
+	stream    *Stream[T]
+	positions *schema.Codec[P]
+}
+
+func (s *spout[T, P]) decode(data []byte) (*P, error) {
+	if data == nil {
+		return nil, nil
+	}
+	position := new(P)
+	if _, err := s.positions.Decode(data, position); err != nil {
+		return nil, fmt.Errorf("a position cannot be decoded: %w", err)
+	}
+	return position, nil
+}
+
+type spoutOperator[T, P any] struct {
+	operator
+	*spout[T, P]
+}
+
+func (o spoutOperator[T, P]) OpenSplit(name string, data []byte) (instance.SplitReader, error) {
+	position, err := o.decode(data)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := o.source.Open(o.c, name, position)
+	if err != nil {
+		return nil, err
+	}
+	return &splitReader[T, P]{o.c, o.spout, reader}, nil
+}
+
+type splitReader[T, P any] struct {
+	c      *Context
+	spout  *spout[T, P]
+	reader Reader[T, P]
+}
+
+func (r *splitReader[T, P]) Read(skip bool) error {
+	tuple, err := r.reader.Next(r.c)
+	if err == nil && !skip {
+		r.spout.stream.Emit(r.c, tuple)
+	}
+	return err
+}
+
+func (r *splitReader[T, P]) Position() []byte {
+	return r.spout.positions.Append([]byte{}, new(r.reader.Position()))
+}
+
+func (r *splitReader[T, P]) Close() error { return r.reader.Close() }
