@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/egret-stream/egret/engine"
 )
@@ -135,8 +136,8 @@ func (p prepared) confirmPublished() error {
 
 func (s *sink[T]) Abort(_ context.Context, scope string, before int) error {
 	entries, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil // nothing was ever written, and Begin will say why if nothing can be
 	}
 	if err != nil {
 		return fmt.Errorf("the output folder cannot be used: %w", err)

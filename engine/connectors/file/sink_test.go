@@ -182,3 +182,10 @@ func TestJSONSinkWritesOneLineATupleAndNothingOfABadOne(t *testing.T) {
 		"s-a1-t1.jsonl": `{"Note":"a\n<b>","Value":1}` + "\n" + `{"Note":"c","Value":2}` + "\n",
 	})
 }
+
+func TestAFileInPlaceOfTheFolderIsNamed(t *testing.T) {
+	path := write(t, t.TempDir(), "out", "")
+	must(t, textSink(path).Abort(t.Context(), "s", 1))
+	_, err := textSink(path).Begin(nil, engine.TransactionID{Scope: "s", Attempt: 1, Serial: "t1"})
+	wantError(t, err, path, "a file has that name")
+}

@@ -94,7 +94,9 @@ func syncFolder(path string) error {
 
 // makeFolder is [os.MkdirAll] for an absolute path, with each new folder made durable.
 func makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return errors.New("a file has that name")
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	parent := filepath.Dir(path)
