@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/egret-stream/egret/internal/demo"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
@@ -28,8 +29,8 @@ const (
 // commands lists every command, in the order of the help.
 func commands(root *cobra.Command, c *console) {
 	section(root, "Run topologies:",
-		submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c), restartCommand(c),
-		savepointCommand(c), killCommand(c))
+		demoCommand(c), submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c),
+		restartCommand(c), savepointCommand(c), killCommand(c))
 	section(root, "Watch them:",
 		listCommand(c), statusCommand(c), explainCommand(c), logsCommand(c), queryCommand(c))
 	section(root, "Steer the autopilot:",
@@ -42,7 +43,11 @@ func commands(root *cobra.Command, c *console) {
 }
 
 // actAsProgram is all that egret does when it has been submitted as a topology's program.
-func actAsProgram(c *console) int {
+func actAsProgram(c *console, args []string) int {
+	if len(args) > 0 && args[0] == demo.Program {
+		c.notef("egret: %v", demo.Serve(args[1:]))
+		return exitUsage
+	}
 	c.notef("egret is the command, and not a topology; submit a program that calls engine.Main")
 	return exitFailure
 }
@@ -51,7 +56,7 @@ func actAsProgram(c *console) int {
 func Main(args []string) int {
 	c := newConsole(os.Stdout, os.Stderr)
 	if os.Getenv(launch.EnvDescribe) != "" || os.Getenv(launch.EnvJob) != "" {
-		return actAsProgram(c)
+		return actAsProgram(c, args)
 	}
 	ctx, stop := untilSignal()
 	defer stop()
@@ -69,13 +74,17 @@ func Main(args []string) int {
 		c.notef("egret: %v", err)
 		return exitFailure
 	}
-	c.notef("egret: %s\nUsage: %s\nRun `%s --help` for more.", strings.TrimSpace(err.Error()), usageLine(cmd), cmd.CommandPath())
+	c.notef("egret: %v\nUsage: %s\nRun `%s --help` for more.", err, usageLine(cmd), cmd.CommandPath())
 	return exitUsage
 }
 
 // untilSignal gives a context that the first Ctrl-C ends, so that a command can clean up. A second ends the process.
 func untilSignal() (context.Context, func()) {
-	signaled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	signaled, stop := signal.NotifyContext(context.Background(), signals...)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	context.AfterFunc(signaled, func() {
 		stop()
@@ -94,7 +103,8 @@ $EGRET_HOME/clusters/NAME.yaml, and EGRET_HOME is ~/.egret by default.
 
 A command returns when its effect has taken place. The exit status is 0, 1 for a failure,
 or 2 for wrong usage.`
-	root.Example = `  egret submit local ./examples/wordcount -- --rate 100
+	root.Example = `  egret demo
+  egret submit local ./examples/wordcount -- --rate 100
   egret status local wordcount
   egret kill local wordcount`
 	root.Version = version()

@@ -58,9 +58,9 @@ func printExplanation(c *console, journal []healthmgr.Record, s control.Status) 
 	case ended(s):
 		c.printf("The autopilot is doing nothing, because %s has %s.", s.Name, s.State)
 	case s.Away[admin.AwayMaster] != "":
-		c.printf("The autopilot is doing nothing, because it runs in the master, which is away: %s.", s.Away[admin.AwayMaster])
+		c.printf("The autopilot is doing nothing, because its master is away: %s.", s.Away[admin.AwayMaster])
 	case s.Autopilot == nil:
-		c.printf("The autopilot has not started; %s is %s.", s.Name, s.State)
+		c.printf("The autopilot has nothing to go by yet; %s is %s.", s.Name, s.State)
 	default:
 		c.printf("Now (mode %s):", s.Autopilot.Mode)
 		for _, missed := range s.Autopilot.Missed {
@@ -75,7 +75,8 @@ func printExplanation(c *console, journal []healthmgr.Record, s control.Status) 
 	}
 }
 
-func printDecision(c *console, r healthmgr.Record) {
+// decision writes a record's diagnosis and action.
+func decision(r healthmgr.Record) string {
 	about, action := r.Diagnosis, r.Action
 	if r.Component != "" {
 		about += " (" + r.Component + ")"
@@ -87,11 +88,15 @@ func printDecision(c *console, r healthmgr.Record) {
 	for _, name := range slices.Sorted(maps.Keys(r.Parallelism)) {
 		sizes = append(sizes, fmt.Sprintf(" %s to %d", name, r.Parallelism[name]))
 	}
-	action += strings.Join(sizes, ",")
+	return about + " → " + action + strings.Join(sizes, ",")
+}
+
+func printDecision(c *console, r healthmgr.Record) {
+	heading := decision(r)
 	if r.Outcome != healthmgr.Noted {
-		action += ": " + string(r.Outcome)
+		heading += ": " + string(r.Outcome)
 	}
-	c.printf("%s  %s", clock(r.Time), oneLine(about+" → "+action))
+	c.printf("%s  %s", clock(r.Time), oneLine(heading))
 	detail(c, "reason", r.Reason)
 	detail(c, "predicted", r.Prediction)
 	detail(c, "measured", r.Measured)

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/demo"
+)
+
+func plainText(lines []line) []string {
+	var text []string
+	for _, l := range lines {
+		text = append(text, l.encode(false))
+	}
+	return text
+}
+
+func busyView() *view {
+	v := newView(time.Minute)
+	status := control.Status{
+		Order:      []string{"read-all", "count"},
+		Components: map[string]control.Component{"read-all": {Parallelism: 1, Rate: 240}, "count": {Parallelism: 2, Utilization: 1}},
+		Containers: []control.Container{{Node: "n1", Instances: []string{"read-all-0", "count-0", "count-1"}}},
+		Autopilot:  &control.Autopilot{Waiting: []string{"all is well\x1b[2J"}},
+	}
+	v.observe(0, status, nil)
+	status.Containers[0].Node = "n2"
+	journal := slices.Repeat([]healthmgr.Record{{
+		Time: time.Now(), Diagnosis: "under_provisioned", Action: "scale", Outcome: healthmgr.Helped,
+		Reason: strings.Repeat("evidence ", 20), Measured: "better",
+	}}, 4)
+	journal[3].Diagnosis, journal[3].Reason = "slow_host", "n1 is slow\n"+journal[3].Reason
+	v.observe(90*time.Second, status, journal)
+	return v
+}
+
+func TestTheViewFitsEveryTerminal(t *testing.T) {
+	v := busyView()
+	for _, width := range []int{0, 1, 10, 40, 79, 200} {
+		for height := range 60 {
+			lines := v.render([]line{styled(bold, "header")}, []line{styled(faint, "footer")}, width, height)
+			if len(lines) != height {
+				t.Fatalf("at %dx%d it has %d lines", width, height, len(lines))
+			}
+			for _, l := range lines {
+				if l.width() > width || strings.ContainsAny(l.encode(false), "\x1b\n") {
+					t.Fatalf("at %dx%d it has the line %q", width, height, l.encode(false))
+				}
+			}
+		}
+	}
+}
+
+func TestTheViewShowsMeasuresNodesAndTheLatestEvidence(t *testing.T) {
+	text := strings.Join(plainText(busyView().render(nil, nil, 79, 24)), "\n")
+	for _, want := range []string{
+		"240/s", "unknown", "100%", "n1   none", "n2   read-all count×2", "slow_host → scale", "✓ helped", "n1 is slow", "then: better",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in\n%s", want, text)
+		}
+	}
+}
+
+func TestAChartKeepsPeaksAndLeavesTheUnknownBlank(t *testing.T) {
+	c := newView(0).instances
+	c.points = []point{{0, 0}, {25, 10}, {26, 1}, {35, math.NaN()}, {45, 5}}
+	got := plainText(c.render(0, 60, 2*chartGutter+6, 2))
+	want := []string{"instances    ▅    peak", "5          ▁▁█ ▇  10"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheNarratorTellsEachActDecisionAndOutcomeOnce(t *testing.T) {
+	n := narrator{outcomes: map[int]healthmgr.Outcome{}}
+	scene := demo.Scene{Acts: []demo.Act{{Text: "It begins."}, {Text: "Not yet."}}, Begun: 1, Journal: []healthmgr.Record{
+		{ID: 1, Diagnosis: "slow_host", Action: "reschedule", Outcome: healthmgr.Pending, Reason: "n1 is slow"},
+	}}
+	n.observe(scene)
+	n.observe(scene)
+	scene.Elapsed, scene.Journal[0].Outcome, scene.Journal[0].Measured = 61*time.Second, healthmgr.Helped, "it is fast"
+	n.observe(scene)
+	n.observe(scene)
+	want := []string{
+		"0:00  demo       It begins.",
+		"0:00  autopilot  slow_host → reschedule: n1 is slow",
+		"1:01  helped     it is fast",
+	}
+	if !slices.Equal(n.lines, want) {
+		t.Errorf("got %q, want %q", n.lines, want)
+	}
+}
