@@ -49,14 +49,19 @@ func onCluster(c *console, cmd *cobra.Command, timeout time.Duration, run action
 }
 
 // arguments checks that a command has the named arguments, of which those in brackets are optional. A name that
-// ends in "..." may be repeated, and "--" lets anything follow a double dash.
+// ends in "..." may be repeated, and a last "--" lets anything follow a double dash.
 func arguments(names ...string) cobra.PositionalArgs {
-	names, passesOn := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return n == "--" }), slices.Contains(names, "--")
+	passesOn := slices.Contains(names, "--")
+	if passesOn {
+		names = names[:len(names)-1]
+	}
 	return func(cmd *cobra.Command, args []string) error {
 		if passesOn {
 			args, _ = splitAtDash(cmd, args, 0)
 		}
-		switch n := len(args); {
+		switch n, empty := len(args), slices.Index(args, ""); {
+		case empty >= 0 && empty < len(names):
+			return fmt.Errorf("%s is empty", strings.Trim(names[empty], "[]."))
 		case n < len(names) && !strings.HasPrefix(names[n], "["):
 			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[n], "..."))
 		case n <= len(names), len(names) > 0 && strings.HasSuffix(names[len(names)-1], "..."):

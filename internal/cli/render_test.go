@@ -56,9 +56,13 @@ func TestExplanationShowsDecisionsThenTheFailureThenThePresent(t *testing.T) {
 		Time: at, Diagnosis: healthmgr.Manual, Action: healthmgr.Restart, Outcome: healthmgr.Noted, By: "ada",
 		Reason: "container 2 was \x1b[5mrestarted",
 	}}, control.Status{
-		State:     control.Running,
-		Failure:   &record.Failure{Time: at, Message: "panic: no", Instance: "split-0", Position: "a.txt:7", Stack: "main.f()\n\tmain.go:9\n"},
-		Autopilot: &control.Autopilot{Mode: "auto", Waiting: []string{"count is pinned for 1h"}, Missed: []string{"lag is 41s"}},
+		State: control.Running,
+		Failure: &record.Failure{
+			Time: at, Message: "panic: no", Instance: "split-0", Position: "a.txt:7", Stack: "main.f()\n\tmain.go:9\n",
+		},
+		Autopilot: &control.Autopilot{
+			Mode: "auto", Waiting: []string{"count is pinned for 1h"}, Missed: []string{"lag is 41s"},
+		},
 	})
 	want := `2027-01-04 09:00:12  under_provisioned (count) → scale count to 12, split to 2: helped
   reason:    count is offered 9,400/s

@@ -52,7 +52,9 @@ func listRows(statuses []control.Status) [][]string {
 		for _, component := range s.Components {
 			instances += component.Parallelism
 		}
-		rows = append(rows, []string{s.Name, state, lag(s), strconv.Itoa(instances), strconv.Itoa(s.Restores), age(s.Submitted)})
+		rows = append(rows, []string{
+			s.Name, state, lag(s), strconv.Itoa(instances), strconv.Itoa(s.Restores), age(s.Submitted),
+		})
 	}
 	return rows
 }
@@ -179,11 +181,12 @@ func printStatus(c *console, config cluster.Config, s control.Status) {
 }
 
 func componentRows(s control.Status) [][]string {
-	measured := slices.ContainsFunc(s.Containers, func(c control.Container) bool { return c.ID == 0 })
+	measured := (s.State == control.Running || s.State == control.Paused) &&
+		slices.ContainsFunc(s.Containers, func(c control.Container) bool { return c.ID == 0 })
 	rows := [][]string{{"COMPONENT", "INSTANCES", "RATE", "UTILIZATION", "BACKPRESSURE"}}
 	for _, name := range s.Order {
 		component := s.Components[name]
-		work := []string{"-", "-", "-"} // only a master knows it, and unknown is not zero
+		work := []string{"-", "-", "-"} // only the master of a running topology knows it, and unknown is not zero
 		if measured {
 			work = []string{perSecond(component.Rate), percent(component.Utilization), percent(component.Backpressure)}
 		}

@@ -39,9 +39,7 @@ A submit that fails, times out or is interrupted leaves nothing behind.`,
 	return onCluster(c, cmd, slow, func(ctx context.Context, client *admin.Client, args []string) error {
 		args, request.Program.Args = splitAtDash(cmd, args, 1)
 		if request.Program.Path = args[0]; len(args) > 1 {
-			if request.Name = args[1]; request.Name == "" {
-				return usagef("NAME is empty")
-			}
+			request.Name = args[1]
 		}
 		if policyFile != "" {
 			policy, err := admin.ReadPolicy(policyFile)
@@ -77,7 +75,8 @@ To delete it, add --purge when you kill this one:
 	case control.Finished:
 		c.printf("%s has run on %s and finished.", s.Name, cluster)
 	case control.Paused:
-		c.printf("%s is paused on %s with %s; start it with `egret activate %[2]s %[1]s`.", s.Name, cluster, sizeOf(s.Packing))
+		c.printf("%s is paused on %s with %s; start it with `egret activate %[2]s %[1]s`.",
+			s.Name, cluster, sizeOf(s.Packing))
 	default:
 		c.printf("%s is running on %s with %s.", s.Name, cluster, sizeOf(s.Packing))
 	}

@@ -4,6 +4,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,12 +91,16 @@ func (c *Client) notFound(ctx context.Context, name string) error {
 // An EndedError says that a topology cannot do what was asked, since it will never run again.
 type EndedError struct {
 	Name    string
-	Failure *record.Failure // nil if it has finished
+	Killed  bool            // a kill has stopped it, and has yet to free its name
+	Failure *record.Failure // set if it has failed
 }
 
 func (e *EndedError) Error() string {
 	const wayOut = "to run it again, kill it and submit it"
-	if e.Failure != nil {
+	switch {
+	case e.Killed:
+		return e.Name + " is being killed; if that was interrupted, run the kill again"
+	case e.Failure != nil:
 		return fmt.Sprintf("%s has failed: %v; %s", e.Name, e.Failure, wayOut)
 	}
 	return fmt.Sprintf("%s has finished; %s", e.Name, wayOut)
@@ -107,11 +112,13 @@ func checkAlive(name string, r *record.Record) error {
 	case !r.Phase.Ended():
 		return nil
 	case r.Phase == record.Finished:
-		return &EndedError{Name: name}
-	case r.Failure == nil:
-		return &EndedError{name, &record.Failure{Message: "no cause was recorded"}}
+		return &EndedError{Name: name, Killed: r.Killed}
 	}
-	return &EndedError{name, r.Failure}
+	return &EndedError{Name: name, Killed: r.Killed, Failure: failureOf(r)}
+}
+
+func failureOf(r *record.Record) *record.Failure {
+	return cmp.Or(r.Failure, &record.Failure{Message: "no cause was recorded"})
 }
 
 // Record reads a topology's record.

@@ -121,7 +121,8 @@ func (c *Client) logSources(ctx context.Context, name string, container int) (na
 	slices.SortStableFunc(names, func(a, b string) int { return launch.ContainerID(a) - launch.ContainerID(b) })
 	if container != AllContainers {
 		last := launch.ContainerID(names[len(names)-1])
-		if names = slices.DeleteFunc(names, func(n string) bool { return launch.ContainerID(n) != container }); len(names) == 0 {
+		names = slices.DeleteFunc(names, func(n string) bool { return launch.ContainerID(n) != container })
+		if len(names) == 0 {
 			return nil, false, fmt.Errorf("%s has had no container %d; its ids go from 0 to %d", name, container, last)
 		}
 	}

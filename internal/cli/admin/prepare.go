@@ -81,19 +81,19 @@ func resize(l *plan.Logical, request SubmitRequest, limits policy.Limits) (overr
 		}
 		if allowed := clamp(n, limit); allowed != n {
 			overridden = append(overridden,
-				fmt.Sprintf("%s starts with %d instances, and the policy's limit is %d", c.Name, n, allowed))
+				fmt.Sprintf("the size of %s is %d, and the policy's limit is %d", c.Name, n, allowed))
 		}
 		c.Parallelism = n
 	}
 	if n, allowed := request.Containers, clamp(request.Containers, limits.Containers); n > 0 && allowed != n {
 		overridden = append(overridden,
-			fmt.Sprintf("%s starts with %d containers, and the policy's limit is %d", l.Name, n, allowed))
+			fmt.Sprintf("the number of containers is %d, and the policy's limit is %d", n, allowed))
 	}
 	return overridden, nil
 }
 
 func clamp(n int, limit policy.Range) int {
-	return min(max(n, limit.Min), cmp.Or(limit.Max, max(n, limit.Min)))
+	return max(limit.Min, min(n, cmp.Or(limit.Max, n)))
 }
 
 func (c *Client) pack(ctx context.Context, s launch.Submission, limit policy.Range) (plan.Packing, error) {

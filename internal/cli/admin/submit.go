@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +95,7 @@ func (c *Client) checkFree(ctx context.Context, name string) error {
 		return nil
 	case err != nil:
 		return err
-	case r.Phase.Ended():
+	case r.Phase.Ended() && !r.Killed:
 		return fmt.Errorf("%s already has a topology named %q, which has %s and keeps its name until it is killed; "+
 			"run %s, or give another NAME", c.Label(), name, r.Phase, c.command("kill", name))
 	}
@@ -172,7 +171,7 @@ func (c *Client) awaitStart(ctx context.Context, s launch.Submission) (state con
 		case state == control.Running, state == control.Paused, state == control.Finished:
 			return "", nil
 		case state == control.Failed, r.Restores >= maxFalseStarts:
-			failure := cmp.Or(r.Failure, &record.Failure{Message: "no cause was recorded"})
+			failure := failureOf(r)
 			if failure.Stack != "" {
 				return "", fmt.Errorf("%s cannot start: %w%s", name, failure, quoted(failure.Stack))
 			}
