@@ -68,18 +68,17 @@ linters:
             - "${base-path}/scheduler/**"
             - "${base-path}/metricsmgr/**"
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,wordcount}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill,autopilot}/**"
             - "!$test"
           deny:
             - {pkg: github.com/egret-stream/egret/internal/cli, desc: it sits beside cmd}
             - {pkg: github.com/egret-stream/egret/internal/sim, desc: it sits beside cmd}
             - {pkg: github.com/egret-stream/egret/internal/demo, desc: it sits beside cmd}
             - {pkg: github.com/egret-stream/egret/internal/drill, desc: it sits beside cmd}
-            - {pkg: github.com/egret-stream/egret/internal/wordcount, desc: it sits beside cmd}
         internal:
           files:
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,wordcount}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill,autopilot}/**"
             - "!$test"
           deny:
             - {pkg: github.com/egret-stream/egret/engine, desc: internal is the lowest layer}

@@ -43,7 +43,7 @@ func Main(t *Topology) {
 
 func (t *Topology) describe(to string) error {
 	d := launch.Description{Version: launch.Version()}
-	d.Detectors, d.Resolvers = t.stages.Names()
+	d.Detectors, d.Diagnoses, d.Resolvers = t.stages.Names()
 	if program, err := t.build(); err != nil {
 		d.Error = err.Error()
 	} else {

@@ -32,6 +32,7 @@ type Description struct {
 	Version string        `json:"version"` // of the Egret that it was built with
 	// The names of the autopilot's stages that the topology adds.
 	Detectors []string `json:"detectors,omitempty"`
+	Diagnoses []string `json:"diagnoses,omitempty"`
 	Resolvers []string `json:"resolvers,omitempty"`
 }
 

@@ -16,13 +16,12 @@ import (
 
 // A Submission is all that a new topology starts from.
 type Submission struct {
-	Topology   record.Topology
-	ID         string // from NewID
-	Spec       record.Spec
-	Packing    plan.Packing
-	Containers int // if their number was asked for
-	Paused     bool
-	Restore    *checkpoint.Checkpoint // may be nil
+	Topology record.Topology
+	ID       string // from NewID
+	Spec     record.Spec
+	Packing  plan.Packing
+	Paused   bool
+	Restore  *checkpoint.Checkpoint // may be nil
 }
 
 // NewID makes a submission's id. Ids sort by age.
@@ -37,7 +36,7 @@ func (s Submission) Store(ctx context.Context, state statemgr.Manager, files sto
 	folder, now := s.Topology.Folder(s.ID), time.Now()
 	r := &record.Record{
 		Submission: s.ID, Attempt: 1, Phase: record.Stopping, Since: now, Paused: s.Paused,
-		Plan: folder.Plan(1, 0), Containers: s.Containers, LastEpoch: 1,
+		Plan: folder.Plan(1, 0), LastEpoch: 1,
 	}
 	layout := plan.Layout{Splits: map[string][]string{}}
 	if s.Restore != nil {

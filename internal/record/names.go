@@ -3,6 +3,8 @@ package record
 import (
 	"fmt"
 	"path"
+
+	"github.com/egret-stream/egret/internal/plan"
 )
 
 // A Topology is the full name of a topology within its cluster.
@@ -63,6 +65,11 @@ func (f Folder) Masters() string { return string(f) + "/masters" }
 
 // Master names the Location of one term's master. The names sort by term.
 func (f Folder) Master(term int) string { return fmt.Sprintf("%s/%08d.json", f.Masters(), term) }
+
+// Dump names the stack of an instance that one of the autopilot's actions restarted.
+func (f Folder) Dump(action int, of plan.Instance) string {
+	return fmt.Sprintf("%s/dumps/%d-%s.txt", f, action, of)
+}
 
 // Reservations holds the ranges that at-most-once spouts have claimed.
 func (f Folder) Reservations() string { return string(f) + "/reservations" }

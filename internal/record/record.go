@@ -25,10 +25,9 @@ type Record struct {
 	Activated time.Time   `json:"activated,omitzero"` // when the spouts were first allowed to read
 	Config    plan.Config `json:"config,omitempty"`   // takes precedence over the submission's
 
-	Plan       string         `json:"plan"`                 // the stored plan that runs, or that a restore would run
-	Containers int            `json:"containers,omitempty"` // their number, if somebody has fixed it
-	Members    map[int]Member `json:"members,omitempty"`    // by container
-	Lost       []int          `json:"lost,omitempty"`       // containers that fell silent, and are to be restarted
+	Plan       string         `json:"plan"`              // the stored plan that runs, or that a restore would run
+	Members    map[int]Member `json:"members,omitempty"` // by container
+	Lost       []int          `json:"lost,omitempty"`    // containers that fell silent, and are to be restarted
 	Change     *Change        `json:"change,omitempty"`
 	Outcomes   []Outcome      `json:"outcomes,omitempty"`   // of the last few changes
 	Discovered bool           `json:"discovered,omitempty"` // Plan has every split that there will be
@@ -81,8 +80,6 @@ type Change struct {
 	Next   string    `json:"next,omitempty"` // the plan of the step being prepared
 	Steps  int       `json:"steps"`          // switches sent so far; until the first, the change can be dropped
 	Last   bool      `json:"last,omitempty"` // the present step reaches Target
-	// Containers becomes Record.Containers when the change takes effect.
-	Containers int `json:"containers,omitempty"`
 }
 
 // Stage is where a change stands.

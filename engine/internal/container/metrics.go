@@ -6,9 +6,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/plan"
 )
+
+// dumpAfter is how long an instance must be stuck for its stack to go with its stats.
+const dumpAfter = 5 * time.Second
 
 // stats measures the process, and the tasks of the running plan.
 func (c *container) stats() *wire.Stats {
@@ -21,7 +25,11 @@ func (c *container) stats() *wire.Stats {
 		s.Attempt = a.number
 		for _, t := range a.snapshot() {
 			if _, ok := current.Components[t.Component].Task(t.Self.ID); ok {
-				s.Tasks = append(s.Tasks, t.Stats())
+				stats := t.Stats()
+				if stats.Stuck > dumpAfter {
+					stats.Stack = instance.Clip(stacks(t.Name()), 16<<10)
+				}
+				s.Tasks = append(s.Tasks, stats)
 			}
 		}
 	}

@@ -66,11 +66,11 @@ func Start(ctx context.Context, program *instance.Program, options Options) (*Cl
 	}
 	c.Scheduler, c.State = &goroutines{run: c.Run}, c.tree.Client()
 	s := launch.Submission{
-		Topology: c.Topology, ID: c.submission, Containers: cmp.Or(c.Containers, 1), Restore: c.Restore,
+		Topology: c.Topology, ID: c.submission, Restore: c.Restore,
 		Spec: record.Spec{Logical: program.Logical, Size: c.Size, Submitted: time.Now(), Version: launch.Version()},
 	}
 	var err error
-	if s.Packing, err = packing.Pack(program.Logical, packing.Request{Size: c.Size, Containers: s.Containers}); err == nil {
+	if s.Packing, err = packing.Pack(program.Logical, packing.Request{Size: c.Size, Containers: cmp.Or(c.Containers, 1)}); err == nil {
 		err = s.Store(ctx, c.State, c.Storage)
 	}
 	if err == nil {

@@ -114,7 +114,7 @@ func (t *Task) fail(err error) {
 	f.Component, f.Instance = t.component.Name, t.Name()
 	if e, ok := errors.AsType[tupleError](err); ok {
 		if spout, split, number := t.locate(e.origin); number > 0 {
-			f.Position = fmt.Sprintf("record %d of %s in %s", number, clip(split, 500), spout)
+			f.Position = fmt.Sprintf("record %d of split %q of %s", number, Clip(split, 500), spout)
 		}
 	}
 	t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
@@ -124,16 +124,17 @@ func (t *Task) fail(err error) {
 
 // NewFailure describes an error at a length that fits into the topology's record.
 func NewFailure(err error) *record.Failure {
-	f := &record.Failure{Time: time.Now(), Message: clip(err.Error(), 2<<10)}
+	f := &record.Failure{Time: time.Now(), Message: Clip(err.Error(), 2<<10)}
 	if p, ok := errors.AsType[*panicked](err); ok {
-		f.Stack = clip(string(p.stack), 16<<10)
+		f.Stack = Clip(string(p.stack), 16<<10)
 	}
 	_, damaged := errors.AsType[*checkpoint.DamagedError](err)
 	f.Fatal = damaged || errors.Is(err, ErrExpired)
 	return f
 }
 
-func clip(s string, size int) string {
+// Clip shortens a text to about size bytes.
+func Clip(s string, size int) string {
 	if len(s) <= size {
 		return s
 	}

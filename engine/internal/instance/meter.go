@@ -35,10 +35,11 @@ type meter struct {
 	spent   [4]time.Duration
 	byGroup []uint64
 	toldAt  time.Time
+	movedAt time.Time // when it last finished a tuple, or changed its state
 }
 
 func newMeter(t *Task) *meter {
-	return &meter{task: t, since: time.Now(), byGroup: make([]uint64, t.component.KeyGroups), stats: wire.TaskStats{
+	return &meter{task: t, since: time.Now(), movedAt: time.Now(), byGroup: make([]uint64, t.component.KeyGroups), stats: wire.TaskStats{
 		ID: t.Self.ID, Component: t.Component, Index: t.Self.Index, Shards: map[int]uint64{},
 		Out: make([]uint64, len(t.component.Outputs)), Sent: make([]uint64, len(t.Program.Components)),
 	}}
@@ -48,7 +49,7 @@ func (m *meter) enter(s state) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.advance()
-	m.state = s
+	m.state, m.movedAt = s, m.since
 }
 
 func (m *meter) advance() {
@@ -74,6 +75,7 @@ func (m *meter) account(tuples int, hashes []uint64) {
 		m.byGroup[plan.KeyGroup(hash, len(m.byGroup))]++
 	}
 	m.advance()
+	m.movedAt = m.since
 	active := m.spent[busy] + m.spent[blocked]
 	seconds := (active - m.accounted).Seconds()
 	const memory = 0.2 // seconds of activity
@@ -121,6 +123,9 @@ func (t *Task) Stats() wire.TaskStats {
 	s := m.stats
 	s.Out, s.Sent, s.Shards = slices.Clone(s.Out), slices.Clone(s.Sent), maps.Clone(s.Shards)
 	s.Busy, s.Idle, s.Blocked, s.Aligning = m.spent[busy], m.spent[idle], m.spent[blocked], m.spent[aligning]
+	if m.state == busy {
+		s.Stuck = m.since.Sub(m.movedAt)
+	}
 	s.Told = m.since.Sub(m.toldAt) < watchTimeout
 	if s.QueuedTuples, s.QueuedBytes = t.inbox.Queued(); m.tuples > 0 {
 		s.QueuedTime = time.Duration(float64(s.QueuedTuples) / m.pace() * float64(time.Second))

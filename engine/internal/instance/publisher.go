@@ -102,7 +102,7 @@ func (p *publisher) run() {
 			t.fail(err)
 			return
 		default:
-			t.report(func(s *Status) { s.PublishError = t.Name() + ": " + clip(err.Error(), 1<<10) })
+			t.report(func(s *Status) { s.PublishError = t.Name() + ": " + Clip(err.Error(), 1<<10) })
 			wire.Sleep(t.ctx, wire.Backoff(failures, 50*time.Millisecond, 5*time.Second))
 			failures++
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
@@ -17,6 +18,9 @@ var (
 	errEnded = errors.New("the topology's input has ended")
 )
 
+// splitsChange starts the id of a change that only assigns new splits.
+const splitsChange = "splits-"
+
 // A request asks for a change of plan.
 type request struct {
 	id     string
@@ -28,11 +32,17 @@ type request struct {
 func (w *world) repack(q request) (plan.Packing, error) {
 	r := q.Request
 	r.Size, r.Algorithm, r.LastContainer = w.spec.Size, w.settings().Packing, w.record.LastContainer
-	r.Nodes, r.Hosts = w.cluster.nodesWithRoom(r.Size.OrDefault().Resources), map[int]string{}
-	for id, m := range w.record.Members {
-		r.Hosts[id] = m.Node
-	}
+	r.Nodes, r.Hosts = w.cluster.nodesWithRoom(r.Size.OrDefault().Resources), w.hosts()
 	return packing.Repack(w.logical(), w.plan().Packing, r)
+}
+
+// hosts gives the node of each member.
+func (w *world) hosts() map[int]string {
+	hosts := map[int]string{}
+	for id, m := range w.record.Members {
+		hosts[id] = m.Node
+	}
+	return hosts
 }
 
 // place turns a packing into the plan that is to follow the running one.
@@ -42,7 +52,7 @@ func (w *world) place(p plan.Packing, redeal map[string]bool) *plan.Physical {
 	})
 }
 
-// beginChange starts to prepare for a packing. containers is their number if it is to stay fixed, or else 0.
+// beginChange starts to prepare for a packing.
 func (w *world) beginChange(now time.Time, q request, to plan.Packing) (*move, error) {
 	switch r := w.record; {
 	case r.Phase.Ended() || r.Marker.Kind == record.FinalMarker || w.finalized():
@@ -51,7 +61,7 @@ func (w *world) beginChange(now time.Time, q request, to plan.Packing) (*move, e
 		return nil, errBusy
 	}
 	m, target := w.move("change %s is being prepared", q.id), w.place(to, q.redeal)
-	m.Change = &record.Change{ID: q.id, Since: now, Containers: q.Containers}
+	m.Change = &record.Change{ID: q.id, Since: now}
 	m.Change.Target = w.store(m, target)
 	w.prepareStep(m, m.plans[m.Change.Target])
 	return m, nil
@@ -139,7 +149,7 @@ func (w *world) sendSwitch(now time.Time) *move {
 	}
 	next := w.plans[c.Next]
 	m := w.move("switching to epoch %d", next.Epoch)
-	m.Plan, m.Containers = c.Next, c.Containers
+	m.Plan = c.Next
 	m.Marker = record.Marker{ID: m.Marker.ID + 1, Kind: record.SwitchMarker, Epoch: next.Epoch}
 	m.Change.Phase, m.Change.Next, m.Change.Steps = record.Switch, "", c.Steps+1
 	m.join(next)
@@ -179,7 +189,7 @@ func (w *world) assignSplits(now time.Time) *move {
 		return nil
 	}
 	if w.hasNewSplits() {
-		q := request{id: fmt.Sprintf("splits-%d", w.record.Revision), Request: packing.Request{Containers: w.record.Containers}}
+		q := request{id: splitsChange + strconv.Itoa(w.record.Revision)}
 		m, _ := w.beginChange(now, q, w.plan().Packing) // or else later
 		return m
 	}

@@ -63,7 +63,9 @@ func (r *reign) setPaused(ctx context.Context, p control.Pause) error {
 		if p.Paused {
 			note.Action, note.Reason = "deactivate", "the spouts stop reading"
 		}
-		r.pilot.noteManual(note, nil, 0)
+		if err := r.journal(ctx, note); err != nil {
+			return err
+		}
 	}
 	return r.awaitObeyed(ctx)
 }
@@ -86,41 +88,50 @@ func (m *Master) Update(ctx context.Context, u control.UpdateRequest) (reply con
 	if err != nil {
 		return reply, err
 	}
-	resizes := len(u.Parallelism) > 0 || u.Containers > 0
-	for began := false; ; {
-		err = r.apply(ctx, func(w *world, now time.Time) (*move, error) {
-			mv, err := w.update(now, u, &reply)
-			began = mv != nil
-			return mv, err
-		})
-		if err == nil && began {
-			r.pilot.noteUpdate(u)
-		}
-		if !errors.Is(err, errBusy) {
-			break
-		}
-		if err = r.await(ctx, func(w *world) bool {
-			return w.record.Phase.Ended() || w.record.Phase == record.Running && w.record.Change == nil
-		}); err != nil {
-			break
-		}
-	}
+	resizes, began := len(u.Parallelism) > 0 || u.Containers > 0, false
+	err = r.whenFree(ctx, func(w *world, now time.Time) (*move, error) {
+		mv, err := w.update(now, u, &reply)
+		began = mv != nil
+		return mv, err
+	})
 	reply.Managed = resizes && u.Pin == 0 && r.pilot.manages()
-	switch {
-	case err != nil || u.DryRun:
+	if err != nil || u.DryRun {
 		return reply, err
-	case !resizes:
-		return reply, r.awaitObeyed(ctx)
 	}
 	var outcome record.Outcome
-	err = r.await(ctx, func(w *world) bool {
-		outcome, _ = w.record.Outcome(u.ID)
-		return w.record.Change == nil || w.record.Change.ID != u.ID
-	})
-	if err == nil && outcome.Error != "" {
-		err = fmt.Errorf("%s; the topology stays at its old size", outcome.Error)
+	if !resizes {
+		err = r.awaitObeyed(ctx)
+	} else if err = r.pilot.pin(u); err == nil {
+		// The change goes on if the caller gives up, so it is seen through to the journal.
+		err = r.await(r.ctx, func(w *world) bool {
+			outcome, _ = w.record.Outcome(u.ID)
+			return w.record.Change == nil || w.record.Change.ID != u.ID
+		})
+	}
+	if err == nil && began {
+		err = r.pilot.noteUpdate(u, outcome.Error)
+	}
+	if r.ctx.Err() != nil {
+		return reply, control.ErrNoMaster
+	} else if outcome.Error != "" {
+		return reply, fmt.Errorf("%s; the topology stays at its old size", outcome.Error)
 	}
 	return reply, err
+}
+
+// whenFree is apply for a move that may have to wait for a restore, or for another change, to end.
+func (r *reign) whenFree(ctx context.Context, decide func(*world, time.Time) (*move, error)) error {
+	for {
+		err := r.apply(ctx, decide)
+		if !errors.Is(err, errBusy) {
+			return err
+		}
+		if waited := r.await(ctx, func(w *world) bool {
+			return w.record.Phase.Ended() || w.record.Phase == record.Running && w.record.Change == nil
+		}); waited != nil {
+			return fmt.Errorf("%w: %w", err, waited)
+		}
+	}
 }
 
 // update gives the move that an update calls for, which is none if it has been made before.

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
+	"github.com/egret-stream/egret/internal/autopilot"
 	"github.com/egret-stream/egret/internal/plan"
 )
 
 const (
-	historyLength = 6                // heartbeats, which span 5 s
-	loadMemory    = 12 * time.Second // over which a shard's load fades
+	historyLength = 6 // heartbeats, which span 5 s
 	staleAfter    = 3 * wire.HeartbeatInterval
 )
 
@@ -76,7 +76,7 @@ func (m *measures) fade(now time.Time) {
 		return
 	}
 	m.fadedAt = now
-	keep := math.Exp(-float64(elapsed) / float64(loadMemory))
+	keep := math.Exp(-elapsed.Seconds() / autopilot.LoadMemory)
 	for _, loads := range m.loads {
 		for i := range loads {
 			loads[i] *= keep
@@ -89,20 +89,25 @@ func (m *measures) fade(now time.Time) {
 	}
 }
 
-// latest gives a container's last measurement, if it is fresh and of the given attempt.
-func (m *measures) latest(container, attempt int, now time.Time) (measurement, bool) {
+// fresh gives a container's measurements, if the last is recent and of the given attempt.
+func (m *measures) fresh(container, attempt int, now time.Time) []measurement {
 	history := m.history[container]
 	if n := len(history); n > 0 && now.Sub(history[n-1].at) < staleAfter && history[n-1].Attempt == attempt {
-		return history[n-1], true
+		return history
 	}
-	return measurement{}, false
+	return nil
 }
 
-// span gives a task's oldest and newest stats, and the seconds between them, which are 0 if it has no fresh ones.
-func (m *measures) span(t plan.Task, attempt int, now time.Time) (first, last wire.TaskStats, seconds float64) {
-	newest, _ := m.latest(t.Container, attempt, now)
+// span gives a task's oldest and newest stats among the last n, and the seconds between them, which are 0 if it
+// has no fresh ones.
+func (m *measures) span(t plan.Task, attempt int, now time.Time, n int) (first, last wire.TaskStats, seconds float64) {
+	history := m.fresh(t.Container, attempt, now)
+	if len(history) == 0 {
+		return first, last, 0
+	}
+	newest := history[len(history)-1]
 	last, ok := newest.task(t.ID)
-	for _, older := range m.history[t.Container] {
+	for _, older := range history[max(len(history)-n, 0):] {
 		if first, found := older.task(t.ID); ok && found {
 			return first, last, (newest.Uptime - older.Uptime).Seconds()
 		}

@@ -99,7 +99,7 @@ func (r *reign) reconcile() {
 		} else if err != nil {
 			next = time.Now().Add(retryTime)
 		}
-		if !errors.Is(err, scheduler.ErrConflict) {
+		if !errors.Is(err, scheduler.ErrConflict) && !order.ended {
 			r.note(awayScheduler, err)
 		}
 		if r.await(r.ctx, func(w *world) bool { return !time.Now().Before(next) || !w.jobOrder().equal(order) }) != nil || r.ctx.Err() != nil {

@@ -37,7 +37,7 @@ func (r *reign) settle() {
 			err = r.settleSinks(from, before)
 		}
 		if err == nil && final {
-			r.pilot.conclude()
+			r.pilot.step() // to judge its last action
 		}
 		if err != nil {
 			if f := instance.NewFailure(err); f.Fatal {

@@ -40,7 +40,7 @@ func (w *world) status(now time.Time) control.Status {
 	for i, placement := range w.plan().Components {
 		c := s.Components[placement.Name]
 		for _, t := range placement.Tasks {
-			first, last, seconds := w.measures.span(t, w.record.Attempt, now)
+			first, last, seconds := w.measures.span(t, w.record.Attempt, now, historyLength)
 			if w.logical().Components[i].IsSpout() && last.Told {
 				lag, told = max(lag, last.Lag.Seconds()), true
 			}
@@ -80,8 +80,8 @@ func (w *world) waiting(now time.Time) string {
 		return "the sources to name their splits"
 	case r.Phase == record.Stopping && w.settled != r.Attempt:
 		return "the sinks to publish the last checkpoint's output and discard the rest"
-	case r.Phase == record.Stopping:
-		return fmt.Sprintf("%v of back-off to pass, after %d restores in a row", r.Since.Add(w.backoff()).Sub(now).Round(time.Second), r.Streak)
+	case r.Phase == record.Stopping && w.backoff() > 0:
+		return fmt.Sprintf("a back-off of %v to pass, after %d restores in a row", w.backoff(), r.Streak)
 	case r.Phase == record.Loading && len(w.unready()) > 0:
 		return containers(w.unready()) + " to load state and connect"
 	case r.Phase != record.Running:

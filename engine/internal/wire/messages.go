@@ -112,6 +112,9 @@ type TaskStats struct {
 	Acked, Failed   uint64
 	CompleteLatency time.Duration // summed over Acked
 
+	Stuck time.Duration // busy, since it last finished a tuple or waited
+	Stack string        // if that is long
+
 	SwitchPause time.Duration // the longest that a shard waited in the last switch
 }
 

@@ -40,7 +40,7 @@ func CheckPolicy(p record.Policy, topology *launch.Description) error {
 func parsePolicy(p record.Policy, d *launch.Description) (*policy.Policy, error) {
 	var known policy.Known
 	if d != nil {
-		known = policy.Known{Components: d.Logical.Names(), Detectors: d.Detectors, Resolvers: d.Resolvers}
+		known = policy.Known{Components: d.Logical.Names(), Detectors: d.Detectors, Diagnoses: d.Diagnoses, Resolvers: d.Resolvers}
 	}
 	return policy.Parse(p.File, []byte(p.Text), known)
 }

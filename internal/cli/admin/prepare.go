@@ -27,7 +27,7 @@ func (c *Client) prepare(
 	}
 	size := c.Config.Container
 	s = launch.Submission{
-		Topology: c.Topology(l.Name), ID: launch.NewID(), Containers: request.Containers, Paused: request.Paused,
+		Topology: c.Topology(l.Name), ID: launch.NewID(), Paused: request.Paused,
 		Spec: record.Spec{
 			Logical: l, Submitted: time.Now(), Version: d.Version,
 			Size: packing.Size{
@@ -56,7 +56,7 @@ func (c *Client) prepare(
 			return s, nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
 		}
 	}
-	s.Packing, err = c.pack(ctx, s, limits.Containers)
+	s.Packing, err = c.pack(ctx, s, request.Containers, limits.Containers)
 	return s, overridden, err
 }
 
@@ -96,7 +96,7 @@ func clamp(n int, limit policy.Range) int {
 	return max(limit.Min, min(n, cmp.Or(limit.Max, n)))
 }
 
-func (c *Client) pack(ctx context.Context, s launch.Submission, limit policy.Range) (plan.Packing, error) {
+func (c *Client) pack(ctx context.Context, s launch.Submission, containers int, limit policy.Range) (plan.Packing, error) {
 	const asking = "waiting for the scheduler to list its nodes"
 	l := s.Spec.Logical
 	c.Progress.report(asking)
@@ -106,8 +106,8 @@ func (c *Client) pack(ctx context.Context, s launch.Submission, limit policy.Ran
 	} else if err != nil {
 		return plan.Packing{}, err
 	}
-	request := packing.Request{Size: s.Spec.Size, Algorithm: l.Config.Settings("").Packing, Containers: s.Containers}
-	if s.Containers == 0 {
+	request := packing.Request{Size: s.Spec.Size, Algorithm: l.Config.Settings("").Packing, Containers: containers}
+	if containers == 0 {
 		request.MinContainers, request.MaxContainers = limit.Min, limit.Max
 	}
 	for _, node := range nodes {

@@ -1,0 +1,259 @@
+package healthmgr
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// An action has helped as soon as firstVerdict of measurements say so. That it has not takes lastVerdict,
+	// or the time of several tuples if they are slow.
+	firstVerdict = 3 * time.Second
+	lastVerdict  = 12 * time.Second
+	// giveUpAfter ends the wait for measurements that do not come.
+	giveUpAfter = 10 * time.Minute
+	// worthUndoing is the least predicted gain whose absence is more than noise.
+	worthUndoing = 1.15
+)
+
+// judge follows the action in flight, and gives it its outcome.
+func (s *step) judge() {
+	f, v := s.InFlight, s.v
+	if f == nil {
+		return
+	}
+	change, finished := v.Observation.Change, v.Observation.State == Finished
+	switch {
+	case !f.Done.IsZero():
+	case change.Done:
+		f.Done, s.Changed = v.Now, true
+		s.record(f.Record).Measured = change.Note
+		s.remember(f)
+		s.window.began = time.Time{} // what was measured before does not judge it
+		if finished {
+			s.conclude(NoEffect, "the input ended before it could be measured")
+		}
+		return
+	case change.Error != "" || finished:
+		if delete(s.Avoid, f.Action.Leave); change.NoRoom {
+			s.FullUntil = v.Now.Add(lookAgain)
+		} else {
+			s.QuietUntil = v.Now.Add(lookAgain / 4)
+		}
+		s.conclude(Failed, cmp.Or(change.Error, "the input ended first"))
+		return
+	default:
+		return
+	}
+	switch {
+	case len(v.Components) > 0 && s.superseded(f):
+		s.conclude(NoEffect, "another change came before it could be measured")
+	case len(v.Components) > 0:
+		s.weigh(f, finished)
+	case finished:
+		s.conclude(NoEffect, "the input ended before it could be measured")
+	case v.Now.Sub(f.Done) > giveUpAfter:
+		s.conclude(NoEffect, "it could not be measured")
+	}
+}
+
+// remember notes a scale-down, or the reversal of one.
+func (s *step) remember(f *Flight) {
+	now, reversed := s.v.Now, false
+	for component, size := range f.Action.Parallelism {
+		if size < f.Before[component] && s.record(f.Record).Action != Undo {
+			set(&s.Shrunk, component, now)
+		} else if at, shrunk := s.Shrunk[component]; shrunk {
+			reversed = reversed || now.Sub(at) < max(s.v.HoldPeriod(), longestHold)
+			delete(s.Shrunk, component)
+		}
+	}
+	if reversed {
+		if now.Sub(s.Reversed) >= reversalMemory {
+			s.Reversals = 0
+		}
+		s.Reversed, s.Reversals = now, min(s.Reversals+1, 10)
+	}
+}
+
+func (s *step) superseded(f *Flight) bool {
+	for name, size := range f.Action.Parallelism {
+		if c := s.v.Component(name); c == nil || len(c.Instances) != size {
+			return true
+		}
+	}
+	return false
+}
+
+// A finding is how one expectation has turned out so far.
+type finding struct {
+	Expectation
+	value    float64
+	measured bool
+}
+
+func (f finding) gain() float64 { return (f.value - f.Before) / (f.Predicted - f.Before) }
+func (f finding) met() bool     { return !f.measured || f.gain() >= 0.5 }
+
+func (f finding) String() string {
+	switch {
+	case f.Measure == MeasureCrowding:
+		return fmt.Sprintf("the fullest container needs %.0f%% of its reservation", 100*f.value)
+	case f.Measure == MeasureProgress && f.value > 0:
+		return f.Component + " is finishing tuples again"
+	case f.Measure == MeasureProgress:
+		return f.Component + " is still stuck"
+	case !f.measured:
+		return f.Component + " has had too little input to tell"
+	}
+	return fmt.Sprintf("%s can do %s/s, after %s/s", f.Component, Number(f.value), Number(f.Before))
+}
+
+func (v *View) find(e Expectation) finding {
+	f := finding{Expectation: e, measured: true}
+	c := v.Component(e.Component)
+	switch {
+	case e.Measure == MeasureCrowding:
+		for _, container := range v.Containers {
+			f.value = max(f.value, container.Crowding())
+		}
+	case c == nil:
+		f.measured = false
+	case e.Measure == MeasureProgress:
+		if (c.Measured || c.Busiest < 0.5) && !slices.ContainsFunc(c.Instances, func(in InstanceView) bool { return c.Suspect(in) }) {
+			f.value = 1
+		}
+	case e.Measure == MeasureThroughput:
+		f.value, f.measured = c.Throughput, c.Measured
+	default:
+		f.value, f.measured = c.Capacity, c.Measured
+	}
+	return f
+}
+
+// Suspect reports whether an instance has been at one tuple for much longer than the component's tuples take.
+func (c *ComponentView) Suspect(in InstanceView) bool {
+	return in.Stuck.Seconds() >= 2+3*float64(len(c.Instances))/c.Capacity
+}
+
+// weigh judges an action that has taken effect, if it is time to.
+func (s *step) weigh(f *Flight, finished bool) {
+	v := s.v
+	var (
+		findings  []finding
+		texts     []string
+		tupleTime float64
+		measured  = true
+		unmet     []finding
+	)
+	for _, e := range f.Action.Expect {
+		found := v.find(e)
+		findings, measured = append(findings, found), measured && found.measured
+		if !found.met() {
+			unmet = append(unmet, found)
+		}
+		if c := v.Component(e.Component); c != nil {
+			tupleTime = max(tupleTime, float64(len(c.Instances))/c.Capacity)
+		}
+	}
+	wait := lastVerdict + time.Duration(4*tupleTime*float64(time.Second))
+	if len(findings) > 0 && measured && len(unmet) == 0 {
+		wait = firstVerdict + time.Duration(2*tupleTime*float64(time.Second))
+	}
+	if v.Measuring < wait && !finished {
+		return
+	}
+	for _, found := range findings {
+		texts = append(texts, found.String())
+	}
+	switch text := strings.Join(texts, "; "); {
+	case len(findings) == 0:
+		s.weighCalm(f)
+	case !slices.ContainsFunc(findings, func(f finding) bool { return f.measured }):
+		s.conclude(NoEffect, text)
+	case len(unmet) == 0:
+		s.learn(f, findings)
+		s.conclude(Helped, text)
+	default:
+		s.regret(f, unmet, text)
+	}
+}
+
+// weighCalm judges an action that was to save resources, and to do no harm.
+func (s *step) weighCalm(f *Flight) {
+	v, texts, outcome := s.v, []string(nil), Helped
+	for _, name := range slices.Sorted(maps.Keys(f.Action.Parallelism)) {
+		c := v.Component(name)
+		texts = append(texts, fmt.Sprintf("%s is %.0f%% busy", name, 100*c.Busy))
+		if !f.Behind && c.Throughput < c.Offered {
+			outcome = Worse
+		}
+	}
+	texts = append(texts, fmt.Sprintf("the lag is %s s, in %d containers", Number(v.Lag), len(v.Containers)))
+	s.conclude(outcome, strings.Join(texts, "; "))
+}
+
+// learn adds a resizing that has helped to the component's capacity curve.
+func (s *step) learn(f *Flight, findings []finding) {
+	const kept = 6
+	r := s.record(f.Record)
+	delete(s.Setbacks, setbackKey{r.Action, r.Component}.String())
+	for _, found := range findings {
+		size, resized := f.Action.Parallelism[found.Component]
+		delete(s.Setbacks, setbackKey{r.Action, found.Component}.String())
+		if ratio := found.value / found.Before; resized && found.measured && found.Measure == MeasureCapacity && ratio > 0 && !math.IsInf(ratio, 0) {
+			history := s.Curves[found.Component].History
+			history = append(history[max(len(history)-kept+1, 0):], Resizing{float64(size) / float64(f.Before[found.Component]), ratio})
+			set(&s.Curves, found.Component, Curve{history, fitExponent(history)})
+		}
+	}
+}
+
+// regret holds back a remedy that has not helped, and has a scale-up taken back.
+func (s *step) regret(f *Flight, unmet []finding, text string) {
+	v, r, outcome := s.v, *s.record(f.Record), NoEffect
+	undo := Diagnosis{Name: ExternalBottleneck, Explains: true}
+	for _, found := range unmet {
+		if found.gain() < 0 && math.Abs(found.value-found.Before) > 0.1*found.Before {
+			outcome = Worse
+		}
+		size, before := f.Action.Parallelism[found.Component], f.Before[found.Component]
+		if size <= before || found.Predicted < worthUndoing*found.Before {
+			continue
+		}
+		delete(s.Curves, found.Component)
+		wait, c := s.setBack(Scale, found.Component, v.Now), v.Component(found.Component)
+		set(&undo.Parallelism, found.Component, max(before, c.Least))
+		if undo.Component == "" {
+			cause := "something outside the topology holds it back"
+			if v.outOfCPU(c) {
+				undo.Name, cause = ClusterFull, "it computes, and its machine has no idle CPU"
+			}
+			undo.Component, undo.Reason = found.Component, fmt.Sprintf(
+				"%d instances of %s can do %s/s where %d did %s/s and %s/s was predicted, so %s; more are tried again in %v",
+				size, found.Component, Number(found.value), before, Number(found.Before), Number(found.Predicted), cause, wait)
+		}
+	}
+	if r.Action != Scale {
+		s.setBack(r.Action, r.Component, v.Now)
+	}
+	delete(s.Avoid, f.Action.Leave) // the node was not the cause
+	if s.conclude(outcome, text); undo.Component != "" {
+		v.Diagnoses = append(v.Diagnoses, undo)
+	}
+}
+
+// conclude gives the action in flight its outcome.
+func (s *step) conclude(outcome Outcome, measured string) {
+	r := s.record(s.InFlight.Record)
+	if r.Measured != "" {
+		measured += "; " + r.Measured
+	}
+	r.Outcome, r.Measured = outcome, measured
+	s.Records, s.InFlight, s.Changed = append(s.Records, *r), nil, true
+}

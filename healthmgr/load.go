@@ -1,0 +1,138 @@
+package healthmgr
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// A ring holds the last minute of a figure, a sample a second.
+type ring struct {
+	samples [60]float64
+	n       int
+}
+
+func (r *ring) add(x float64) { r.samples[r.n%len(r.samples)], r.n = x, r.n+1 }
+func (r *ring) len() int      { return min(r.n, len(r.samples)) }
+
+// back gives the sample from so many seconds ago.
+func (r *ring) back(age int) float64 { return r.samples[(r.n-1-age)%len(r.samples)] }
+
+// level is the mean of the last 10 s, or of as long as it takes a slow source to bring 30 tuples. It does not reach
+// back across a step, so three seconds after one it is the new level, and a single decision can meet it.
+func (r *ring) level() float64 {
+	const least, span, enough = 3, 10, 30
+	sum, n := 0.0, 0
+	for ; n < r.len() && (n < span || sum < enough); n++ {
+		x, mean := r.back(n), sum/float64(max(n, 1))
+		if n >= least && math.Abs(x-mean) > 0.5*max(x, mean)+2*math.Sqrt(mean)+1 {
+			break
+		}
+		sum += x
+	}
+	return sum / float64(max(n, 1))
+}
+
+// slope is the trend of the last 10 s, a second.
+func (r *ring) slope() float64 {
+	const span = 10
+	if r.len() < span/2 || r.back(0) == 0 {
+		return 0
+	}
+	var times, values [span]float64
+	n := min(r.len(), span)
+	for age := range n {
+		times[age], values[age] = -float64(age), r.back(age)
+	}
+	_, slope := stat.LinearRegression(times[:n], values[:n], nil, false)
+	return slope
+}
+
+// selectivity is the tuples that an edge carries for each that its sender takes in. It is measured over minutes, so
+// that a window which fires now and then counts at its mean.
+type selectivity struct {
+	in, out float64
+	// A run of seconds in which the edge has carried much more than that.
+	runIn, runOut float64
+	run           int
+}
+
+func (s *selectivity) take(in, out float64) {
+	const (
+		keep    = 1 - 1.0/120
+		lasting = 10 // seconds after which a rise is the new truth
+	)
+	if in == 0 && out == 0 {
+		return
+	}
+	if in > 0 && out*s.in > 1.25*in*s.out {
+		s.runIn, s.runOut, s.run = s.runIn+in, s.runOut+out, s.run+1
+	} else {
+		s.runIn, s.runOut, s.run = 0, 0, 0
+	}
+	if s.in, s.out = s.in*keep+in, s.out*keep+out; s.run == lasting {
+		*s = selectivity{in: s.runIn, out: s.runOut}
+	}
+}
+
+func (s *selectivity) ratio() float64 {
+	if s.in == 0 {
+		return 0
+	}
+	return s.out / s.in
+}
+
+func (w *window) takeLoad(o *Observation) {
+	backlog := 0.0
+	for i := range o.Components {
+		c, cw := &o.Components[i], &w.components[i]
+		if len(cw.edges) != len(c.Inputs) {
+			cw.edges = make([]selectivity, len(c.Inputs))
+		}
+		for e, input := range c.Inputs {
+			cw.edges[e].take(o.Components[input.From].rate(), input.Rate)
+		}
+		if c.Backlog != nil {
+			cw.arrivals.add(c.Backlog.Arriving)
+			backlog += c.Backlog.Tuples
+		} else if c.IsSpout() {
+			cw.arrivals.add(c.rate())
+		}
+	}
+	w.backlogs.add(backlog)
+}
+
+func (c *Component) rate() (sum float64) {
+	for i := range c.Instances {
+		sum += c.Instances[i].Rate
+	}
+	return sum
+}
+
+// showLoad carries each spout's input through the graph.
+func (w *window) showLoad(v *View) {
+	v.Growing = w.backlogs.slope() > 0
+	for i := range v.Components {
+		c, cw := &v.Components[i], &w.components[i]
+		if len(cw.weights) != len(v.Components) {
+			cw.weights = make([]float64, len(v.Components))
+		}
+		clear(cw.weights)
+		switch b := c.Component.Backlog; {
+		case b != nil:
+			cw.weights[i], c.Offered, c.Backlog = 1, cw.arrivals.level(), b.Tuples
+		case c.blindAndBehind():
+			// How much is on offer cannot be known, so it is taken to be what calls for twice the capacity.
+			cw.weights[i], c.Offered = 1, cw.arrivals.level()*max(2*v.Terms.Objectives.Utilization, 1.25)
+		case c.IsSpout():
+			cw.weights[i], c.Offered = 1, cw.arrivals.level()
+		}
+		for e, input := range c.Inputs {
+			ratio, from := cw.edges[e].ratio(), &v.Components[input.From]
+			c.Offered, c.Backlog = c.Offered+ratio*from.Offered, c.Backlog+ratio*from.Backlog
+			for s, weight := range w.components[input.From].weights {
+				cw.weights[s] += ratio * weight
+			}
+		}
+	}
+}

@@ -1,0 +1,296 @@
+package healthmgr
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Sizing is how many instances a component should have. All components are sized together, from the load carried
+// through the graph, as DS2 does.
+type Sizing struct {
+	// Demand is the capacity to aim for: the offered rate at the policy's utilization, or that rate and the
+	// backlog within catch_up, whichever is more.
+	Demand float64
+	Need   int // the instances that meet it, whatever the limits
+
+	Least, Most int // by the policy, a person's pin, and what the component can use
+	// Size is the number to grow to: Need, within the limits and the room that there is, and no more than it takes
+	// for what other components' limits let through. It is never less than the present number.
+	Size int
+	// Spare is how many more it could be given, should Size prove too few.
+	Spare int
+	// Limit is the diagnosis, if any, that keeps the component from Demand, and Cause says how.
+	Limit, Cause string
+
+	// Peak is the greatest Need over the hold period, or since the last change if that is shorter. Surplus is how
+	// long Need has been low enough to be worth a scale-down.
+	Peak    int
+	Surplus time.Duration
+
+	exponent float64 // of the capacity curve
+}
+
+// worthShedding is the least share of a component that a scale-down removes.
+const worthShedding = 0.2
+
+// CapacityAt predicts the capacity of n instances, evenly loaded. The curve is a power law through the present size.
+func (c *ComponentView) CapacityAt(n int) float64 {
+	return c.Capacity * math.Pow(float64(n)/float64(len(c.Instances)), c.exponent)
+}
+
+// Reach predicts the throughput of n instances whose key groups are dealt as well as they can be.
+func (c *ComponentView) Reach(n int) float64 {
+	if len(c.Shards) == 0 || c.Shards[0] == 0 {
+		return c.CapacityAt(n)
+	}
+	return min(c.CapacityAt(n), c.Capacity/float64(len(c.Instances))/c.Shards[0])
+}
+
+// instancesFor gives the fewest instances with a capacity. A key group cannot be split, so one that fills an
+// instance gets one, and two that each fill half cannot share.
+func (c *ComponentView) instancesFor(capacity float64) int {
+	n := float64(len(c.Instances))
+	one, own, large := c.Capacity/n, 0, 0
+	rest := capacity
+	for _, share := range c.Shards {
+		if load := share * capacity; load > one {
+			own, large, rest = own+1, large+1, rest-load
+		} else if load > one/2 {
+			large++
+		}
+	}
+	const rounding = 0.02 // of an instance
+	shared := math.Ceil(n*math.Pow(max(rest, 0)/c.Capacity, 1/c.exponent) - rounding)
+	return max(own+int(min(shared, Unlimited)), large, 1)
+}
+
+// A Resizing is a change of size, and the change of capacity that it brought, both as ratios.
+type Resizing struct {
+	Size     float64 `json:"size"`
+	Capacity float64 `json:"capacity"`
+}
+
+// fitExponent fits the capacity curve to a component's past resizings. Each compares two measurements seconds
+// apart, so a change in the work itself, between one and the next, does not bend the curve.
+func fitExponent(history []Resizing) float64 {
+	if len(history) == 0 {
+		return 1
+	}
+	// The first point is a mild belief in linear scaling, which keeps small and noisy steps from deciding.
+	x, y, weights := []float64{0.15}, []float64{0.15}, []float64{1}
+	for i, r := range history {
+		x, y = append(x, math.Log(r.Size)), append(y, math.Log(r.Capacity))
+		weights = append(weights, math.Pow(0.5, float64(len(history)-1-i)))
+	}
+	_, exponent := stat.LinearRegression(x, y, weights, true)
+	return min(max(exponent, 0.5), 1)
+}
+
+// size fills in every component's Sizing.
+func (m *Memory) size(v *View) {
+	objectives, short := v.Terms.Objectives, false
+	for i := range v.Components {
+		c, n := &v.Components[i], len(v.Components[i].Instances)
+		c.exponent = cmp.Or(m.Curves[c.Name].Exponent, 1)
+		c.Demand = max(c.Offered/objectives.Utilization, c.Offered+c.Backlog/objectives.CatchUp.Seconds())
+		c.Need = c.instancesFor(c.Demand)
+		if math.IsInf(c.Capacity, 1) && c.Busiest > 0.5 {
+			c.Need = n // it has yet to finish a tuple
+		}
+		c.Least, c.Most = m.bounds(v, c, nil)
+		c.Size = max(n, c.Least)
+		short = short || c.Need > n || c.Least > n
+
+		// An instance that is flat out now and then is needed, whatever the mean says.
+		need := c.Need
+		if c.Busiest > 0.95 {
+			need = max(need, n)
+		}
+		c.Peak, c.Surplus = m.window.components[i].peak.take(v, max(need, c.Least), n)
+	}
+	if short || v.Behind() {
+		m.grow(v)
+	}
+}
+
+// bounds gives a component's least and most instances. If explain is given, it is told what sets the most.
+func (m *Memory) bounds(v *View, c *ComponentView, explain func(format string, args ...any)) (least, most int) {
+	limits, n := v.Terms.Limits.Components[c.Name], len(c.Instances)
+	if until := m.Pinned[c.Name]; v.Now.Before(until) {
+		if explain != nil {
+			explain("it is pinned for another %v", until.Sub(v.Now).Round(time.Second))
+		}
+		return n, n
+	}
+	usable := cmp.Or(c.MaxParallelism, Unlimited)
+	allowed, paced := cmp.Or(limits.Max, Unlimited), Unlimited
+	if limits.MaxRate > 0 && !math.IsInf(c.Capacity, 1) {
+		const noise = 1.02
+		paced = max(int(min(float64(n)*math.Pow(noise*limits.MaxRate/c.Capacity, 1/c.exponent), Unlimited)), 1)
+	}
+	least = min(max(limits.Min, 1), usable)
+	most = max(min(usable, allowed, paced), least)
+	switch {
+	case explain == nil:
+	case most == usable:
+		explain("%s", c.MaxCause)
+	case most == allowed:
+		explain("the policy allows %d", allowed)
+	default:
+		explain("the policy's max_rate is %s/s", Number(limits.MaxRate))
+	}
+	return least, most
+}
+
+// grow sets the sizes to grow to.
+func (m *Memory) grow(v *View) {
+	for i := range v.Components {
+		c := &v.Components[i]
+		n := len(c.Instances)
+		limit := func(size int, diagnosis, format string, args ...any) {
+			c.Size, c.Limit, c.Cause = max(size, n, c.Least), diagnosis, fmt.Sprintf(format, args...)
+		}
+		if c.Size = max(c.Need, n, c.Least); c.Need > max(c.Most, n) {
+			m.bounds(v, c, func(format string, args ...any) { limit(c.Most, AtLimit, format, args...) })
+		}
+		switch retry := v.Retry(Scale, c.Name); {
+		case c.Size == max(n, c.Least):
+		case v.outOfCPU(c):
+			limit(n, ClusterFull, "it computes, and its machine has no idle CPU")
+		case v.Now.Before(retry):
+			limit(n, ExternalBottleneck, "more instances did not help, and are tried again in %v", retry.Sub(v.Now).Round(time.Second))
+		}
+	}
+	m.throttle(v)
+	left := m.fit(v)
+	if left == 0 {
+		m.throttle(v)
+	}
+	for i := range v.Components {
+		if c := &v.Components[i]; !v.outOfCPU(c) && !v.Now.Before(v.Retry(Scale, c.Name)) {
+			c.Spare = max(min(c.Most-c.Size, left), 0)
+		}
+	}
+}
+
+// outOfCPU reports whether a component computes, where nothing is reserved and no core is idle.
+func (v *View) outOfCPU(c *ComponentView) bool {
+	const computing, spare = 0.2, 0.2
+	return c.CPU > computing && !slices.ContainsFunc(v.Containers, func(k Container) bool {
+		return k.Reserved.CPU > 0 || k.Cores == 0 || k.IdleCores > min(spare*k.Cores, 0.5)
+	})
+}
+
+// throttle keeps components from growing for input that cannot get through another.
+func (m *Memory) throttle(v *View) {
+	objectives := v.Terms.Objectives
+	flow := func(c *ComponentView) float64 { return c.Offered + c.Backlog/objectives.CatchUp.Seconds() }
+	passes := slices.Repeat([]float64{1}, len(v.Components)) // the share of each spout's flow
+	for i := range v.Components {
+		c := &v.Components[i]
+		for s, weight := range m.window.components[i].weights {
+			if weight > 0 && flow(c) > 0 {
+				passes[s] = min(passes[s], c.Reach(c.Size)/flow(c))
+			}
+		}
+	}
+	for i := range v.Components {
+		c, through := &v.Components[i], 0.0
+		for s, weight := range m.window.components[i].weights {
+			through += weight * passes[s] * flow(&v.Components[s])
+		}
+		c.Size = min(c.Size, max(c.instancesFor(through/objectives.Utilization), len(c.Instances), c.Least))
+	}
+}
+
+// fit trims the growth to the room that there is, and returns what is left of that. Each instance that fits goes to
+// the component that is furthest from its demand.
+func (m *Memory) fit(v *View) (left int) {
+	room, diagnosis, cause := m.slots(v)
+	sizes, wanted := make([]int, len(v.Components)), 0
+	for i, c := range v.Components {
+		sizes[i], wanted = len(c.Instances), wanted+c.Size-len(c.Instances)
+	}
+	if wanted <= room {
+		return room - wanted
+	}
+	for range room {
+		neediest, lowest := 0, math.Inf(1)
+		for i := range v.Components {
+			c := &v.Components[i]
+			served := c.CapacityAt(sizes[i]) / c.Demand
+			if sizes[i] < c.Least {
+				served = 0
+			}
+			if sizes[i] < c.Size && !(served >= lowest) {
+				neediest, lowest = i, served
+			}
+		}
+		sizes[neediest]++
+	}
+	for i := range v.Components {
+		if c := &v.Components[i]; sizes[i] < c.Size {
+			c.Size, c.Limit, c.Cause = sizes[i], diagnosis, cause
+		}
+	}
+	return 0
+}
+
+// slots counts the instances that could be added, and says what bounds that.
+func (m *Memory) slots(v *View) (n int, diagnosis, cause string) {
+	per := v.Observation.Cluster.InstancesPerContainer
+	held := make([]int, len(v.Containers))
+	for _, c := range v.Components {
+		for _, in := range c.Instances {
+			held[in.Container]++
+		}
+	}
+	for i, c := range v.Containers {
+		if !v.avoids(c.Node) {
+			n += max(per-held[i], 0)
+		}
+	}
+	most := cmp.Or(v.Terms.Limits.Containers.Max, Unlimited)
+	switch allowed := max(most-len(v.Containers), 0); {
+	case v.ContainersPinned():
+		return n, AtLimit, "the number of containers is pinned, and they are full"
+	case allowed <= v.Room():
+		return n + allowed*per, AtLimit, fmt.Sprintf("the policy allows %d containers", most)
+	}
+	return n + v.Room()*per, ClusterFull, "the cluster has no room for more containers"
+}
+
+// A peak holds the needs that may yet be the greatest of the hold period: each is greater than all after it.
+type peak []need
+
+type need struct {
+	instances int
+	at        time.Time
+}
+
+// take adds the present need of a component with n instances. It returns the greatest within the hold period, and
+// the time since there was one too great for a scale-down.
+func (p *peak) take(v *View, instances, n int) (greatest int, surplus time.Duration) {
+	needs, hold := *p, v.HoldPeriod()
+	for len(needs) > 0 && needs[len(needs)-1].instances <= instances {
+		needs = needs[:len(needs)-1]
+	}
+	needs = append(needs, need{instances, v.Now})
+	expired := 0
+	for expired < len(needs)-1 && v.Now.Sub(needs[expired].at) >= hold {
+		expired++
+	}
+	*p = slices.Delete(needs, 0, expired)
+	surplus = v.Measuring
+	for _, past := range *p {
+		if float64(n-past.instances) < worthShedding*float64(n)-1e-9 {
+			surplus = v.Now.Sub(past.at)
+		}
+	}
+	return (*p)[0].instances, surplus
+}
