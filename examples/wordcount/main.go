@@ -11,7 +11,6 @@ package main
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/egret-stream/egret/engine"
 	"github.com/egret-stream/egret/engine/connectors/file"
@@ -44,7 +43,7 @@ func topology(o options) *engine.Topology {
 	splitCost := workload.NewCost(split, o.splitCost, o.slowHosts)
 	words := engine.AddStream[string](split, "words")
 	engine.Handle(split, sentences.Shuffle(), func(c *engine.Context, sentence string) error {
-		for word := range strings.FieldsSeq(sentence) {
+		for word := range fields(sentence) {
 			words.Emit(c, word)
 		}
 		return splitCost.Pay(c)
