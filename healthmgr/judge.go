@@ -161,8 +161,11 @@ func (s *step) weigh(f *Flight, finished bool) {
 			tupleTime = max(tupleTime, float64(len(c.Instances))/c.Capacity)
 		}
 	}
+	// A slow host explains why a scale-up falls short, so that is neither waited for nor held against it.
+	slowed := func(f finding) bool { return v.Has("time_skew", f.Component) }
+	excused := s.record(f.Record).Action == Scale && slices.ContainsFunc(unmet, slowed)
 	wait := lastVerdict + time.Duration(4*tupleTime*float64(time.Second))
-	if len(findings) > 0 && measured && len(unmet) == 0 {
+	if len(findings) > 0 && measured && (len(unmet) == 0 || excused) {
 		wait = firstVerdict + time.Duration(2*tupleTime*float64(time.Second))
 	}
 	if v.Measuring < wait && !finished {
@@ -179,6 +182,8 @@ func (s *step) weigh(f *Flight, finished bool) {
 	case len(unmet) == 0:
 		s.learn(f, findings)
 		s.conclude(Helped, text)
+	case excused:
+		s.conclude(NoEffect, text+"; a slow host holds it back")
 	default:
 		s.regret(f, unmet, text)
 	}
