@@ -62,7 +62,7 @@ func runDemo(ctx context.Context, c *console, client *admin.Client, length time.
 
 	d := demo.New(client, length)
 	c.printf("Starting %s on %s: a word count that runs for %s.", d.Name, client.Label(), span(length))
-	c.printf("Its policy shortens the autopilot's holds, which by default last minutes:\n%s\n", indented("  ", d.Policy))
+	c.printf("Its policy shortens the autopilot's holds, which by default last minutes:\n%s\n", indented("  ", d.Policy.File()))
 	if err := d.Start(ctx); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func tellDemo(ctx context.Context, c *console, d *demo.Demo, cluster string, len
 		told.observe(s)
 		if screen != nil {
 			screen.draw(func(width, height int) []line {
-				return view.render(demoHeader(s, cluster, length, width), demoFooter(d.Policy, width), width, height)
+				return view.render(demoHeader(s, cluster, length, width), demoFooter(d.Policy), width, height)
 			})
 		} else {
 			told.measure(s.Elapsed, view)
@@ -118,8 +118,9 @@ func tellDemo(ctx context.Context, c *console, d *demo.Demo, cluster string, len
 			changes++
 		}
 	}
-	c.printf("\nAll %s words were counted exactly once, through %s and %s.",
-		message.NewPrinter(language.English).Sprint(words), counted(changes, "live change"), counted(last.Status.Restores, "restore"))
+	c.printf("\nAll %s words were counted exactly once (%s, %s).",
+		message.NewPrinter(language.English).Sprint(words),
+		counted(changes, "live change"), counted(last.Status.Restores, "restore"))
 	return nil
 }
 
@@ -129,7 +130,7 @@ func demoHeader(s demo.Scene, cluster string, length time.Duration, width int) [
 	var acts line
 	for i, act := range s.Acts {
 		if i > 0 {
-			acts = acts.add(faint, " ── ")
+			acts = acts.add(faint, " ─ ")
 		}
 		switch {
 		case i < s.Begun-1:
@@ -147,14 +148,10 @@ func demoHeader(s demo.Scene, cluster string, length time.Duration, width int) [
 	}
 }
 
-func demoFooter(policy string, width int) []line {
-	const gap = "  "
-	lines := wrap(faint, "", strings.ReplaceAll(strings.TrimSpace(policy), "\n", gap), gap, width-chartGutter)
-	label := styled(faint, "policy")
-	for i := range lines {
-		lines[i], label = label.fit(chartGutter).join(lines[i]), nil
-	}
-	return lines
+func demoFooter(p demo.Policy) []line {
+	return []line{styled(faint, "policy").fit(chartGutter).add(faint,
+		fmt.Sprintf("max_lag %v, catch_up %v, scale_up for %v, scale_down for %v",
+			p.MaxLag, p.CatchUp, p.ScaleUp, p.ScaleDown))}
 }
 
 // A narrator turns the demo's scenes into plain lines, one for each thing that is new.

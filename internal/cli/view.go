@@ -106,7 +106,7 @@ func (v *view) table(width int) []line {
 	for _, name := range v.status.Order {
 		names = max(names, len(name)+1)
 	}
-	const row, bar = "%-*s%4v%10s  ", 10
+	const row, bar = "%-*s%4v%10s  ", 8
 	left := []line{styled(faint, fmt.Sprintf(row+"busy", names, "component", "size", "rate"))}
 	for _, name := range v.status.Order {
 		c := v.status.Components[name]
@@ -172,7 +172,8 @@ func (v *view) decisions(width, height int) []line {
 	if a := v.status.Autopilot; a != nil && len(a.Waiting) > 0 {
 		heading = heading.fit(chartGutter).add(faint, a.Waiting[0])
 	}
-	shown := v.journal[max(0, len(v.journal)-(height-1)):]
+	const kept = 2 // lines, for the evidence of the latest
+	shown := v.journal[max(0, len(v.journal)-max(height-1-kept, min(height-1, 1))):]
 	var lines []line
 	spare, full := height-1-len(shown), false
 	for _, r := range slices.Backward(shown) {

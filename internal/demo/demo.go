@@ -13,7 +13,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,13 +24,13 @@ import (
 
 const (
 	lookEvery = 250 * time.Millisecond
-	overtime  = 3 * time.Minute // after the story's end, for the topology to work off its backlog
+	overtime  = 2 * time.Minute // after the story's end, for the topology to finish
 )
 
 // A Demo is one telling of the story. Call Start, Play and Check in turn, and Purge if Start has succeeded.
 type Demo struct {
 	Name   string // of its topology
-	Policy string // in YAML
+	Policy Policy
 
 	client    *admin.Client
 	story     story
@@ -76,7 +75,7 @@ func (d *Demo) Start(ctx context.Context) error {
 	_, err = d.client.Submit(ctx, admin.SubmitRequest{
 		Name:    d.Name,
 		Program: admin.Program{Path: self, Args: []string{Program, d.story.length.String(), dir.Path}},
-		Policy:  &record.Policy{File: "demo.yaml", Text: d.Policy},
+		Policy:  &record.Policy{File: "demo.yaml", Text: d.Policy.File()},
 	})
 	return err
 }
@@ -129,20 +128,37 @@ func (d *Demo) advance(ctx context.Context, s *Scene) (err error) {
 		s.Elapsed = max(0, time.Since(d.activated))
 	}
 	for ; s.Begun < len(s.Acts) && s.Elapsed >= s.Acts[s.Begun].At; s.Begun++ {
-		if s.Begun != slow {
-			continue // the source changes its rate by itself
+		switch s.Begun { // in the other acts the source changes its rate by itself
+		case slow:
+			node := victim(s.Status)
+			if node == "" {
+				return nil // a restore is under way, so try again
+			}
+			s.Acts[slow].Text = fmt.Sprintf("Work on node %s now takes %d times as long. The engine is not told.",
+				node, slowFactor)
+			err = d.stretch(ctx, node, slowFactor)
+		case end:
+			err = d.hurry(ctx)
 		}
-		node := victim(s.Status)
-		if node == "" {
-			return nil // a restore is under way, so try again
-		}
-		factor := []byte(strconv.Itoa(slowFactor))
-		if err := d.client.Storage.Put(ctx, path.Join(d.folder, slowHostsFolder, node), factor); err != nil {
+		if err != nil {
 			return err
 		}
-		s.Acts[slow].Text = fmt.Sprintf("Work on node %s now takes %d times as long. The engine is not told.", node, slowFactor)
 	}
 	return nil
+}
+
+// stretch multiplies the workload's waits on a node.
+func (d *Demo) stretch(ctx context.Context, node string, factor float64) error {
+	return d.client.Storage.Put(ctx, path.Join(d.folder, slowHostsFolder, node), fmt.Append(nil, factor))
+}
+
+// hurry ends the demo on time, also when the story was too short for the autopilot to catch up.
+func (d *Demo) hurry(ctx context.Context) error {
+	nodes, err := d.client.Scheduler.Nodes(ctx)
+	for _, node := range nodes {
+		err = cmp.Or(err, d.stretch(ctx, node.Name, fastFactor))
+	}
+	return err
 }
 
 // victim gives the node with the most instances of count, or "" if none is running.

@@ -31,7 +31,7 @@ func TestTheCheckFindsEveryLossAndDuplicate(t *testing.T) {
 
 func TestEveryLengthHasAValidPolicy(t *testing.T) {
 	for _, length := range []time.Duration{MinDuration, 25 * time.Second, DefaultDuration, MaxDuration} {
-		if err := admin.CheckPolicy(record.Policy{File: "demo.yaml", Text: story{length}.policy()}, nil); err != nil {
+		if err := admin.CheckPolicy(record.Policy{File: "demo.yaml", Text: story{length}.policy().File()}, nil); err != nil {
 			t.Errorf("%v: %v", length, err)
 		}
 	}
