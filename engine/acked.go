@@ -45,13 +45,13 @@ type ackedOperator[T, ID any] struct {
 	stream *Stream[T]
 }
 
-func (o *ackedOperator[T, ID]) Next() (any, error) {
+func (o *ackedOperator[T, ID]) Next(took func(id any)) error {
 	tuple, id, err := o.spout.Next(o.c)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	o.stream.Emit(o.c, tuple)
-	return id, nil
+	took(id)
+	return o.stream.emitRead(o.c, tuple)
 }
 
 func (o *ackedOperator[T, ID]) Ack(id any) {

@@ -97,7 +97,11 @@ func (o *boltOperator) Key(b *stmgr.Batch, i int) string { return o.handlers[b.I
 func (o *boltOperator) State() instance.State            { return o.state }
 
 func (o *boltOperator) Format(b *stmgr.Batch, i int) string {
-	tuple := o.handlers[b.Input].tuple(b, i)
+	return format(o.handlers[b.Input].tuple(b, i))
+}
+
+// format shows a tuple in a dead letter.
+func format(tuple any) string {
 	if text, ok := tuple.(string); ok {
 		return text
 	}

@@ -129,10 +129,19 @@ type splitReader[T, P any] struct {
 
 func (r *splitReader[T, P]) Read(skip bool) error {
 	tuple, err := r.reader.Next(r.c)
-	if err == nil && !skip {
-		r.spout.stream.Emit(r.c, tuple)
+	if err != nil || skip {
+		return err
 	}
-	return err
+	return r.spout.stream.emitRead(r.c, tuple)
+}
+
+// emitRead emits what a spout has read. The spout has moved on, so a tuple that cannot be emitted is a bad record:
+// to try again would be to skip it.
+func (s *Stream[T]) emitRead(c *Context, tuple T) error {
+	if err := instance.Guard(func() error { s.Emit(c, tuple); return nil }); err != nil {
+		return BadRecord(format(tuple), err)
+	}
+	return nil
 }
 
 func (r *splitReader[T, P]) Position() []byte {

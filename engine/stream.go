@@ -108,14 +108,20 @@ func (s *Stream[T]) newEmitter(c *Context) any {
 	e := &emitter[T]{stream: s, env: c.env, output: c.env.Outputs[s.index]}
 	for _, r := range e.output.Routes {
 		i := slices.IndexFunc(s.subscribers, func(sub subscriber[T]) bool { return sub.bolt == r.Component && sub.input == r.Input })
-		e.routes = append(e.routes, route[T]{r, s.subscribers[i].grouping, func(index int) {
-			if index < 0 || index >= r.Instances() {
-				instance.Refuse("the custom grouping of %s chose instance %d of %d", r.Component, index, r.Instances())
-			}
+		typed := route[T]{Route: r, grouping: s.subscribers[i].grouping}
+		typed.sendTo = func(index int) {
+			typed.check(index)
 			e.put(r.To(index))
-		}})
+		}
+		e.routes = append(e.routes, typed)
 	}
 	return e
+}
+
+func (r route[T]) check(index int) {
+	if index < 0 || index >= r.Instances() {
+		instance.Refuse("the custom grouping of %s chose instance %d of %d", r.Component, index, r.Instances())
+	}
 }
 
 func (e *emitter[T]) emit(tuple T, target int) {
@@ -160,8 +166,16 @@ func (e *emitter[T]) checkSize() {
 	}
 }
 
-// emitLater emits a tuple if the call at hand succeeds.
+// emitLater emits a tuple if the call at hand succeeds. The user's groupings are tried on it now, while a failure of
+// theirs can still be the call's.
 func (e *emitter[T]) emitLater(tuple T, target int) {
+	for _, r := range e.routes {
+		if r.kind == byFields {
+			r.hash(tuple)
+		} else if r.kind == byCustom {
+			r.choose(tuple, r.Instances(), r.check)
+		}
+	}
 	anchors := e.env.Anchor(nil)
 	e.env.Anchor(anchors)
 	e.env.Defer(func() {

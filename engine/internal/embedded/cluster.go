@@ -99,13 +99,17 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 			Program: c.program, Topology: c.Topology, Submission: c.submission, Node: node,
 			Listener: listener, State: p.State, Storage: p.Storage, Scheduler: p.Scheduler, Logger: logger,
 		})
-		c.master.Store(master)
+		if name == launch.Master {
+			c.master.Store(master)
+		}
 		err = master.Run(ctx)
 	} else {
 		err = container.Run(ctx, container.Config{
 			Program: c.program, Topology: c.Topology, Submission: c.submission, ID: id, Node: node,
 			Listener: listener, State: p.State, Storage: p.Storage, Logger: logger,
-			Dial: func(ctx context.Context, addr string) (net.Conn, error) { return c.Network.dial(ctx, name, addr) },
+			Dial: func(ctx context.Context, addr string) (net.Conn, error) {
+				return c.Network.dial(ctx, listener.Addr().String(), addr)
+			},
 		})
 	}
 	if err != nil {
@@ -113,7 +117,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 	}
 }
 
-// Master gives the master that was last started, or nil.
+// Master gives the latest process of the job's master, or nil.
 func (c *Cluster) Master() *tmaster.Master { return c.master.Load() }
 
 // Await gives the first record that satisfies done.

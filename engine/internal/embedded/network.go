@@ -9,7 +9,7 @@ import (
 
 // A Network connects the processes of one Cluster, in memory.
 type Network struct {
-	// Tap, if set, may wrap the dialling end of each new connection.
+	// Tap, if set, may wrap the dialling end of each new connection. It is told where the two processes listen.
 	Tap func(from, to string, conn net.Conn) net.Conn
 
 	mu        sync.Mutex

@@ -2,7 +2,6 @@ package instance
 
 import (
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -17,6 +16,7 @@ import (
 type ackedDriver struct {
 	*Task
 	spout      AckedSpout
+	took       func(id any)
 	tracked    bool // false under at-most-once, where a tuple is acked as it is emitted
 	feedsState bool
 	settings   plan.Settings
@@ -48,10 +48,13 @@ type completed struct {
 
 func newAckedDriver(t *Task) *ackedDriver {
 	logical := t.Program.Logical
-	return &ackedDriver{
+	d := &ackedDriver{
 		Task: t, spout: t.operator.(AckedSpout), trees: map[uint64]tree{}, oldest: 1, reading: true,
 		tracked: logical.Guarantee != plan.AtMostOnce, feedsState: logical.FeedsState(t.Component),
 	}
+	// A tree begins before its root is emitted, so that it is failed too if the task is stopped in between.
+	d.took = func(id any) { d.trees[d.newest] = tree{id: id, began: time.Now()} }
+	return d
 }
 
 func (d *ackedDriver) start(*checkpoint.Checkpoint) error {
@@ -101,22 +104,20 @@ func (d *ackedDriver) mayEmit(now time.Time) bool {
 func (d *ackedDriver) emit() (emitted bool, err error) {
 	d.newest++
 	root := d.begin()
+	defer d.end()
 	if d.tracked {
 		root.trees = append(root.trees, stmgr.Ack{Spout: d.Self.ID, Root: d.newest})
 	}
-	var (
-		id    any
-		pause error
-	)
-	err = d.try(func() (err error) {
-		if id, err = d.spout.Next(); errors.Is(err, io.EOF) || errors.Is(err, Idle{}) {
+	var pause error // io.EOF or an Idle
+	err = d.try(func() error {
+		err := d.spout.Next(d.took)
+		if isPause(err) {
 			pause, err = err, nil
 		}
 		return err
 	})
-	d.end()
 	if bad, passed := errors.AsType[*BadRecord](err); passed {
-		return true, d.giveUp(err, 0, func() string { return bad.Record })
+		err = d.giveUp(err, 0, func() string { return bad.Record })
 	}
 	if idle, ok := errors.AsType[Idle](pause); ok {
 		d.idle.rest(idle)
@@ -126,10 +127,13 @@ func (d *ackedDriver) emit() (emitted bool, err error) {
 		return false, err
 	}
 	d.idle, d.replays = idler{}, max(d.replays-1, 0)
-	switch t := (tree{id: id, began: time.Now()}); {
+	switch t, taken := d.trees[d.newest]; {
+	case !taken:
 	case !d.tracked:
-		d.spout.Ack(id)
+		delete(d.trees, d.newest)
+		d.spout.Ack(t.id)
 	case root.trees[0].XOR == 0: // nothing subscribes to it
+		delete(d.trees, d.newest)
 		d.finish(t, t.began)
 	default:
 		t.xor = root.trees[0].XOR

@@ -97,8 +97,8 @@ type SplitReader interface {
 // An AckedSpout is an operator that emits tuples with ids, and is told what became of each.
 type AckedSpout interface {
 	Operator
-	// Next emits one tuple. It returns io.EOF and Idle as SplitReader.Read does.
-	Next() (id any, err error)
+	// Next takes one tuple, tells its id, and then emits it. Its errors are those of SplitReader.Read.
+	Next(took func(id any)) error
 	Ack(id any)
 	Fail(id any)
 }

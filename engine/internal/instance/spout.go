@@ -73,6 +73,15 @@ func (s *splitState) decode(data []byte) error {
 	return nil
 }
 
+// isPause reports whether a spout's error only says that there is nothing to read.
+func isPause(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, bad := errors.AsType[*BadRecord](err) // whose cause may well be an io.EOF
+	return !bad && (errors.Is(err, io.EOF) || errors.Is(err, Idle{}))
+}
+
 // An idler spaces out the polls of a source that has no input.
 type idler struct {
 	until time.Time
@@ -176,7 +185,7 @@ func (d *spoutDriver) read(s *split, most uint64) error {
 	var pause error // io.EOF or an Idle
 	next := func() error {
 		err := s.reader.Read(s.records < s.skipTo)
-		if err != nil && (errors.Is(err, io.EOF) || errors.Is(err, Idle{})) {
+		if isPause(err) {
 			pause, err = err, nil
 		}
 		return err

@@ -41,7 +41,9 @@ func (r *reign) converse(conn net.Conn) {
 		return
 	}
 	if welcome, dismiss := r.open(s, hello); dismiss {
-		_ = gob.NewEncoder(conn).Encode(wire.Directive{Exit: true}) // or else it will ask again
+		// Hanging up first could cost it the message.
+		for sent := gob.NewEncoder(conn).Encode(wire.Directive{Exit: true}) == nil; sent && receive(new(wire.Report)); {
+		}
 		return
 	} else if !welcome {
 		return

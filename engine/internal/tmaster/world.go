@@ -91,7 +91,8 @@ func (w *world) next(now time.Time) *move {
 	case record.Loading:
 		rules = append(rules, w.run)
 	default:
-		rules = append(rules, w.commit, w.finish, w.startCheckpoint, w.advanceChange, w.assignSplits)
+		// A checkpoint may always be due, so it comes last. It gets its turn while each step of a change is prepared.
+		rules = append(rules, w.commit, w.finish, w.advanceChange, w.assignSplits, w.startCheckpoint)
 	}
 	for _, rule := range rules {
 		if m := rule(now); m != nil {
