@@ -194,12 +194,18 @@ func (s *step) weighCalm(f *Flight) {
 	v, texts, outcome := s.v, []string(nil), Helped
 	for _, name := range slices.Sorted(maps.Keys(f.Action.Parallelism)) {
 		c := v.Component(name)
-		texts = append(texts, fmt.Sprintf("%s is %.0f%% busy", name, 100*c.Busy))
-		if !f.Behind && c.Throughput < c.Offered {
+		text, needed := fmt.Sprintf("%s is %.0f%% busy", name, 100*c.Busy), c.Offered
+		if before, behind := f.Rates[name]; behind {
+			text, needed = fmt.Sprintf("%s does %s/s, after %s/s", name, Number(c.Rate), Number(before)), min(0.85*before, c.Offered)
+		}
+		if texts = append(texts, text); c.Throughput < needed {
 			outcome = Worse
 		}
 	}
-	texts = append(texts, fmt.Sprintf("the lag is %s s, in %d containers", Number(v.Lag), len(v.Containers)))
+	texts = append(texts, fmt.Sprintf("the lag is %s s", Number(v.Lag)))
+	if freed := f.Containers - len(v.Containers); freed > 0 {
+		texts = append(texts, fmt.Sprintf("%d of %d containers freed", freed, f.Containers))
+	}
 	s.conclude(outcome, strings.Join(texts, "; "))
 }
 

@@ -2,6 +2,7 @@ package healthmgr
 
 import (
 	"math"
+	"math/bits"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -10,28 +11,49 @@ import (
 type ring struct {
 	samples [60]float64
 	n       int
+	steps   uint64 // a bit for each second at which the figure began to jump, the latest lowest
 }
 
-func (r *ring) add(x float64) { r.samples[r.n%len(r.samples)], r.n = x, r.n+1 }
-func (r *ring) len() int      { return min(r.n, len(r.samples)) }
+func (r *ring) add(x float64) {
+	if r.steps = r.steps << 1 & (1<<len(r.samples) - 1); r.n > 0 && r.steps&0b110 == 0 && differ(x, r.back(0)) {
+		r.steps |= 1
+	}
+	r.samples[r.n%len(r.samples)], r.n = x, r.n+1
+}
+
+func (r *ring) len() int { return min(r.n, len(r.samples)) }
 
 // back gives the sample from so many seconds ago.
 func (r *ring) back(age int) float64 { return r.samples[(r.n-1-age)%len(r.samples)] }
 
-// level is the mean of the last 10 s, or of as long as it takes a slow source to bring 30 tuples. It does not reach
-// back across a step, so three seconds after one it is the new level, and a single decision can meet it.
+// level is the rate to plan for. It is the mean of the last 10 s, or of as long as it takes a slow source to bring
+// 30 tuples. It does not reach back across a step, so a single decision can meet the new level. Input that comes in
+// bursts, which are steps one after another, counts at its mean over a minute.
 func (r *ring) level() float64 {
-	const least, span, enough = 3, 10, 30
-	sum, n := 0.0, 0
-	for ; n < r.len() && (n < span || sum < enough); n++ {
-		x, mean := r.back(n), sum/float64(max(n, 1))
-		if n >= least && math.Abs(x-mean) > 0.5*max(x, mean)+2*math.Sqrt(mean)+1 {
-			break
+	const span, enough, bursty = 10, 30, 3
+	from, n := 0, r.len()
+	if bits.OnesCount64(r.steps) < bursty {
+		if n > 1 && differ(r.back(0), r.back(1)) {
+			from = 1 // one second is no level yet
 		}
-		sum += x
+		sum := r.back(from)
+		for n = from + 1; n < r.len() && (n < span || sum < enough); n++ {
+			if differ(r.back(n), sum/float64(n-from)) {
+				n = max(n-1, min(n, from+2)) // the second of the step itself has some of each level
+				break
+			}
+			sum += r.back(n)
+		}
 	}
-	return sum / float64(max(n, 1))
+	sum := 0.0
+	for age := from; age < n; age++ {
+		sum += r.back(age)
+	}
+	return sum / float64(max(n-from, 1))
 }
+
+// differ reports whether two counts are further apart than noise, or the chance of small numbers, would put them.
+func differ(a, b float64) bool { return math.Abs(a-b) > 0.5*max(a, b)+2*math.Sqrt(min(a, b))+2 }
 
 // slope is the trend of the last 10 s, a second.
 func (r *ring) slope() float64 {

@@ -52,11 +52,13 @@ type Memory struct {
 
 // A Flight is an action that is under way, or being judged.
 type Flight struct {
-	Record int            `json:"record"`
-	Action Action         `json:"action"`
-	Before map[string]int `json:"before,omitempty"` // the sizes that it changes
-	Behind bool           `json:"behind,omitempty"` // the topology was, before it
-	Done   time.Time      `json:"done,omitzero"`    // when it took effect
+	Record     int            `json:"record"`
+	Action     Action         `json:"action"`
+	Before     map[string]int `json:"before,omitempty"` // the sizes that it changes
+	Containers int            `json:"containers"`       // before it
+	// Rates has what those components did before it, if the topology was behind.
+	Rates map[string]float64 `json:"rates,omitempty"`
+	Done  time.Time          `json:"done,omitzero"` // when it took effect
 }
 
 // Held is a diagnosis without a change that has been recorded.

@@ -240,9 +240,12 @@ func (s *step) act(name string, d Diagnosis, a Action, mode policy.Mode) {
 	}
 	r := s.newRecord(d, name, Pending)
 	r.Parallelism, r.Prediction = a.Parallelism, a.Prediction
-	s.InFlight = &Flight{Record: s.note(r).ID, Behind: v.Behind()}
+	s.InFlight = &Flight{Record: s.note(r).ID, Containers: len(v.Observation.Containers)}
 	for component := range a.Parallelism {
 		set(&s.InFlight.Before, component, len(v.Component(component).Instances))
+		if v.Behind() {
+			set(&s.InFlight.Rates, component, v.Component(component).Rate)
+		}
 	}
 	if a.Leave != "" {
 		set(&s.Avoid, a.Leave, v.Now.Add(avoidFor))

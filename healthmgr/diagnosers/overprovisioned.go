@@ -2,7 +2,6 @@ package diagnosers
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
@@ -18,34 +17,37 @@ func overProvisioned() healthmgr.Diagnoser {
 		}
 		hold := max(v.HoldPeriod(), brief)
 		var (
-			first *healthmgr.ComponentView
-			sizes map[string]int
+			chief *healthmgr.ComponentView // the one with the most to shed
+			wait  = hold
+			late  time.Duration
 		)
 		for i := range v.Components {
 			c := &v.Components[i]
 			if c.Surplus == 0 {
 				continue
 			}
-			if first == nil || c.Surplus > first.Surplus {
-				first = c
+			if chief == nil || min(c.Surplus, hold) > min(chief.Surplus, hold) ||
+				c.Surplus >= hold && len(c.Instances)-c.Peak > len(chief.Instances)-chief.Peak {
+				chief = c
 			}
-			if n := len(c.Instances); c.Surplus >= hold {
-				if sizes == nil {
-					sizes = map[string]int{}
-				}
-				sizes[c.Name] = max(c.Peak, n-max(int(math.Floor(v.Terms.ScaleDown.MaxStep*float64(n))), 1))
+			// A change begins every hold period anew, so it waits for the components that are nearly there.
+			if wait = min(wait, hold-c.Surplus); c.Surplus > hold/2 {
+				late = max(late, hold-c.Surplus)
 			}
 		}
-		if first == nil {
+		if chief == nil {
 			return
 		}
-		need := first.Peak
-		if sizes == nil {
-			need = first.Need
+		d, need := healthmgr.Diagnosis{Component: chief.Name, Wait: max(wait, late)}, chief.Need
+		if d.Wait == 0 {
+			d.Parallelism, need = map[string]int{}, chief.Peak
+			for _, c := range v.Components {
+				if n := len(c.Instances); c.Surplus >= hold {
+					d.Parallelism[c.Name] = max(c.Peak, n-max(int(v.Terms.ScaleDown.MaxStep*float64(n)), 1))
+				}
+			}
 		}
-		conclude(healthmgr.Diagnosis{
-			Component: first.Name, Parallelism: sizes, Wait: hold - first.Surplus,
-			Reason: fmt.Sprintf("%s; it has had instances to spare for %v, and needs %d", load(first), min(first.Surplus, hold).Round(time.Second), need),
-		})
+		d.Reason = fmt.Sprintf("%s; it has had instances to spare for %v, and needs %d", load(chief), min(chief.Surplus, hold).Round(time.Second), need)
+		conclude(d)
 	}}
 }

@@ -27,9 +27,10 @@ func slowHost() healthmgr.Diagnoser {
 				}
 			}
 			// A slow host that still has time to spare does no harm. And if the component would fall short on the
-			// best of hosts, that comes first.
+			// best of hosts, that comes first, unless sizing it by this one would make it far too large.
+			const gross = 2.5
 			healthy := float64(len(c.Instances)) * slow.Slowdown / slow.Cost
-			if slow.Busy < max(v.Terms.Objectives.Utilization, 0.9) || healthy < c.Offered && c.Size > len(c.Instances) {
+			if slow.Busy < max(v.Terms.Objectives.Utilization, 0.9) || healthy < c.Offered && c.Size > len(c.Instances) && slow.Slowdown < gross {
 				continue
 			}
 			d := healthmgr.Diagnosis{
