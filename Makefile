@@ -12,9 +12,10 @@ build:
 test: tools
 	@bash scripts/test.sh
 
-# The same, and the tests behind the build tag "long", but for the soak.
+# The same, and the tests behind the build tag "long", but for the soak. SCENARIOS=DIR adds a folder of scenarios.
 test-long: tools
-	@bash scripts/test.sh -tags long -skip Soak -timeout 2h
+	@EGRET_SCENARIOS="$$(test -z "$$SCENARIOS" || realpath -- "$$SCENARIOS" || echo "$$SCENARIOS")" \
+		bash scripts/test.sh -tags long -skip Soak -timeout 2h
 
 soak: tools
 	go test -tags long -run Soak -count=1 -timeout 12h -v ./e2e/...

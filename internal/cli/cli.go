@@ -36,9 +36,9 @@ func commands(root *cobra.Command, c *console) {
 	section(root, "Steer the autopilot:",
 		parent("autopilot", "Pause or resume a topology's autopilot",
 			autopilotPauseCommand(c), autopilotResumeCommand(c)),
-		parent("policy", "Check, apply and convert the autopilot's policy files",
-			policyCheckCommand(c), policyApplyCommand(c), policyShowCommand(c), policyConvertCommand(c),
-			policySchemaCommand(c)))
+		parent("policy", "Check, test, apply and convert the autopilot's policy files",
+			policyCheckCommand(c), policyTestCommand(c), policyApplyCommand(c), policyShowCommand(c),
+			policyConvertCommand(c), policySchemaCommand(c)))
 	root.AddCommand(versionCommand(c))
 }
 

@@ -89,11 +89,14 @@ func (c *console) eraseProgress() {
 }
 
 // json prints a value. What a terminal might act on is escaped rather than stripped, so that no data is lost.
-func (c *console) json(value any) error {
+func (c *console) json(value any) error { return c.indentedJSON(value, "  ") }
+
+// indentedJSON is json with a given indent. Without one, the value takes one line.
+func (c *console) indentedJSON(value any, indent string) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}

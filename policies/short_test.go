@@ -1,0 +1,5 @@
+//go:build !long
+
+package policies_test
+
+const seeds = 2
