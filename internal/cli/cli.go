@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/egret-stream/egret/internal/demo"
+	"github.com/egret-stream/egret/internal/drill"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
@@ -38,7 +39,8 @@ func commands(root *cobra.Command, c *console) {
 			autopilotPauseCommand(c), autopilotResumeCommand(c)),
 		parent("policy", "Check, test, apply and convert the autopilot's policy files",
 			policyCheckCommand(c), policyTestCommand(c), policyApplyCommand(c), policyShowCommand(c),
-			policyConvertCommand(c), policySchemaCommand(c)))
+			policyConvertCommand(c), policySchemaCommand(c)),
+		drillCommand(c))
 	root.AddCommand(versionCommand(c))
 }
 
@@ -47,6 +49,10 @@ func actAsProgram(c *console, args []string) int {
 	if len(args) > 0 && args[0] == demo.Program {
 		c.notef("egret: %v", demo.Serve(args[1:]))
 		return exitUsage
+	}
+	if len(args) > 0 && args[0] == drill.Program {
+		c.notef("egret: %v", drill.Serve(args[1:]))
+		return exitFailure
 	}
 	c.notef("egret is the command, and not a topology; submit a program that calls engine.Main")
 	return exitFailure
