@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/sim"
+	"github.com/egret-stream/egret/internal/sim/figure"
 	"github.com/egret-stream/egret/internal/sim/scenario"
+	"github.com/egret-stream/egret/internal/yamlfile"
 )
 
 func policyTestCommand(c *console) *cobra.Command {
@@ -24,13 +27,26 @@ func policyTestCommand(c *console) *cobra.Command {
 for the YAML files in it. One scenario is shown with all its decisions; of several, only those that
 fail are. The exit status is 1 if any fails.`,
 		Example: `  egret policy test policies/scenarios/default
-  egret policy test black-friday.yaml --policy policy.yaml --seeds 20`,
+  egret policy test black-friday.yaml --policy policy.yaml --seeds 20
+  egret policy test black-friday.yaml --baseline hpa --plot hpa.svg`,
 		Args: arguments("SCENARIO..."),
 	}
 	t := newTrial(c, cmd)
+	opts := sim.Options{Downtime: 30 * time.Second}
+	cmd.Flags().Var(parsed{"MODEL", func(text string) error {
+		if opts.Baseline = text; !slices.Contains(sim.Baselines(), text) {
+			return fmt.Errorf("there is no such model%s", yamlfile.Suggest(text, sim.Baselines()))
+		}
+		return nil
+	}}, "baseline", "run a model of another autoscaler in place of the autopilot: "+strings.Join(sim.Baselines(), ", "))
+	cmd.Flags().Var((*duration)(&opts.Downtime), "downtime", "how long each change of a model stops the topology")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if opts.Baseline == "" && cmd.Flags().Changed("downtime") {
+			return usagef("--downtime is for a model, since the autopilot's changes are live; give --baseline")
+		}
+		opts.Timeline = t.plot != ""
 		return t.run(cmd.Context(), args, func(ctx context.Context, s *scenario.Scenario) (*scenario.Result, error) {
-			return sim.Run(ctx, s, sim.Options{})
+			return sim.Run(ctx, s, opts)
 		})
 	}
 	return cmd
@@ -40,6 +56,7 @@ fail are. The exit status is 1 if any fails.`,
 type trial struct {
 	*console
 	policy  string
+	plot    string // if it is set, a runner must keep the timeline
 	seed    *uint64
 	seeds   int
 	verbose bool
@@ -66,6 +83,10 @@ func newTrial(c *console, cmd *cobra.Command) *trial {
 		}
 		return nil
 	}}, "seeds", "run each scenario with this many seeds in a row, or until one fails")
+	flags.Var(parsed{"FILE", func(text string) error {
+		t.plot = text
+		return figure.CheckName(text)
+	}}, "plot", "draw the run of one scenario in this .svg or .png file")
 	flags.BoolVarP(&t.verbose, "verbose", "v", false, "show every decision of every scenario")
 	flags.BoolVar(t.asJSON, "json", false, "print one line of JSON for each scenario")
 	return t
@@ -115,6 +136,9 @@ func (t *trial) run(ctx context.Context, paths []string, run runner) error {
 	if err != nil {
 		return err
 	}
+	if t.plot != "" && len(scenarios) > 1 {
+		return usagef("--plot draws one scenario, and there are %d; name one", len(scenarios))
+	}
 	defer t.progress("")
 	failed := 0
 	for _, s := range scenarios {
@@ -127,6 +151,11 @@ func (t *trial) run(ctx context.Context, paths []string, run runner) error {
 		}
 		if err := t.report(result, len(scenarios) == 1 || !result.Passed); err != nil {
 			return err
+		}
+		if t.plot != "" {
+			if err := figure.Save(t.plot, result); err != nil {
+				return err
+			}
 		}
 	}
 	if failed > 0 {
@@ -161,7 +190,7 @@ func (t *trial) report(r *scenario.Result, withDecisions bool) error {
 		about = counted(t.seeds, "seed")
 	}
 	if r.Model != "" {
-		about += ", a model of " + r.Model
+		about += ", the " + r.Model + " model"
 	}
 	t.printf("%s  %s (%s, %s)", verdict, oneLine(r.Name), oneLine(r.File), about)
 	if withDecisions || t.verbose {

@@ -143,13 +143,16 @@ func (w *world) nodes() []healthmgr.Node {
 // followChange switches to the next plan once its containers run. That takes the master, and markers that get through.
 func (w *world) followChange() {
 	now := w.state.Second
-	if w.next == nil || now < w.next.ready || now < w.masterBack || w.stalled >= 0 || w.down() {
+	if w.next == nil || now < w.next.ready || now < w.masterBack || w.stalled >= 0 && w.downtime == 0 || w.down() {
 		return
 	}
 	to := w.next.deployment
 	w.next, w.progress.Done = nil, true
 	w.generation, w.unmeasured = w.generation+1, max(w.unmeasured, now)
-	w.deploy(to)
+	if w.deploy(to); w.downtime > 0 {
+		w.commit() // it stops with a savepoint, so nothing is replayed
+		w.restore(now, w.downtime, "it was resized")
+	}
 }
 
 func (w *world) deploy(to deployment) {
@@ -192,16 +195,20 @@ func (w *world) followCheckpoints() {
 		}
 		w.restore(now, w.scenario.Cluster.StartDelay, cause)
 	case w.stalled < 0 && now-max(w.committed, w.downUntil) >= seconds(w.engine.CheckpointInterval):
-		w.committed, w.restores = now, 0
-		for i := range w.components {
-			if q := w.components[i].input; q != nil {
-				clear(q.replay)
-			}
-		}
+		w.commit()
 	}
 	for i := range w.components {
 		if q := w.components[i].input; q != nil {
 			q.frozen = now-max(w.committed, w.downUntil) >= seconds(w.engine.CheckpointInterval)
+		}
+	}
+}
+
+func (w *world) commit() {
+	w.committed, w.restores = w.state.Second, 0
+	for i := range w.components {
+		if q := w.components[i].input; q != nil {
+			clear(q.replay)
 		}
 	}
 }

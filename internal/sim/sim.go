@@ -18,6 +18,11 @@ type Options struct {
 	Seed     *uint64          // in place of the scenario's
 	Policy   *scenario.Policy // in place of the scenario's
 	Timeline bool             // keep every second, for a plot
+
+	// Baseline, if it is one of [Baselines], runs that model in place of the autopilot. Each change that it makes
+	// restarts the topology, which takes Downtime; without any, its changes are as live as the autopilot's.
+	Baseline string
+	Downtime time.Duration
 }
 
 // A controller looks after the simulated topology.
@@ -41,16 +46,25 @@ func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*scenario.Res
 	if err != nil {
 		return nil, err
 	}
+	var c controller = newPilot(s, p)
+	if opts.Baseline != "" {
+		if c, s, err = newModel(opts.Baseline, s, p, seed); err != nil {
+			return nil, err
+		}
+	}
 	w, err := newWorld(s, seed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}
+	if opts.Baseline != "" {
+		w.downtime = opts.Downtime
+	}
 	recorder := scenario.NewRecorder(s, p, s.Start, opts.Timeline)
-	if err := w.run(ctx, newPilot(s, p), recorder); err != nil {
+	if err := w.run(ctx, c, recorder); err != nil {
 		return nil, err
 	}
 	result := recorder.Result()
-	result.Seed, result.Notes = seed, notes(p)
+	result.Seed, result.Model, result.Notes = seed, opts.Baseline, notes(p)
 	return result, nil
 }
 

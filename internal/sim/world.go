@@ -21,6 +21,7 @@ type world struct {
 	phase    int             // of the workload, when the components were last rated
 	random   *rand.Rand
 	engine   plan.Settings
+	downtime time.Duration // of each change, for a model whose changes are restarts
 
 	logical    *plan.Logical
 	splits     map[string][]string
