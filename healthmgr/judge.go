@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -200,6 +199,7 @@ func (s *step) weighCalm(f *Flight) {
 		}
 		if texts = append(texts, text); c.Throughput < needed {
 			outcome = Worse
+			s.relent(f, c)
 		}
 	}
 	texts = append(texts, fmt.Sprintf("the lag is %s s", Number(v.Lag)))
@@ -207,56 +207,6 @@ func (s *step) weighCalm(f *Flight) {
 		texts = append(texts, fmt.Sprintf("%d of %d containers freed", freed, f.Containers))
 	}
 	s.conclude(outcome, strings.Join(texts, "; "))
-}
-
-// learn adds a resizing that has helped to the component's capacity curve.
-func (s *step) learn(f *Flight, findings []finding) {
-	const kept = 6
-	r := s.record(f.Record)
-	delete(s.Setbacks, setbackKey{r.Action, r.Component}.String())
-	for _, found := range findings {
-		size, resized := f.Action.Parallelism[found.Component]
-		delete(s.Setbacks, setbackKey{r.Action, found.Component}.String())
-		if ratio := found.value / found.Before; resized && found.measured && found.Measure == MeasureCapacity && ratio > 0 && !math.IsInf(ratio, 0) {
-			history := s.Curves[found.Component].History
-			history = append(history[max(len(history)-kept+1, 0):], Resizing{float64(size) / float64(f.Before[found.Component]), ratio})
-			set(&s.Curves, found.Component, Curve{history, fitExponent(history)})
-		}
-	}
-}
-
-// regret holds back a remedy that has not helped, and has a scale-up taken back.
-func (s *step) regret(f *Flight, unmet []finding, text string) {
-	v, r, outcome := s.v, *s.record(f.Record), NoEffect
-	undo := Diagnosis{Name: ExternalBottleneck, Explains: true}
-	for _, found := range unmet {
-		if found.gain() < 0 && math.Abs(found.value-found.Before) > 0.1*found.Before {
-			outcome = Worse
-		}
-		size, before := f.Action.Parallelism[found.Component], f.Before[found.Component]
-		if size <= before || found.Predicted < worthUndoing*found.Before {
-			continue
-		}
-		delete(s.Curves, found.Component)
-		wait, c := s.setBack(Scale, found.Component, v.Now), v.Component(found.Component)
-		set(&undo.Parallelism, found.Component, max(before, c.Least))
-		if undo.Component == "" {
-			cause := "something outside the topology holds it back"
-			if v.outOfCPU(c) {
-				undo.Name, cause = ClusterFull, "it computes, and its machine has no idle CPU"
-			}
-			undo.Component, undo.Reason = found.Component, fmt.Sprintf(
-				"%d instances of %s can do %s/s where %d did %s/s and %s/s was predicted, so %s; more are tried again in %v",
-				size, found.Component, Number(found.value), before, Number(found.Before), Number(found.Predicted), cause, wait)
-		}
-	}
-	if r.Action != Scale {
-		s.setBack(r.Action, r.Component, v.Now)
-	}
-	delete(s.Avoid, f.Action.Leave) // the node was not the cause
-	if s.conclude(outcome, text); undo.Component != "" {
-		v.Diagnoses = append(v.Diagnoses, undo)
-	}
 }
 
 // conclude gives the action in flight its outcome.

@@ -3,6 +3,7 @@ package healthmgr
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -143,7 +144,9 @@ func (w *window) showLoad(v *View) {
 		switch b := c.Component.Backlog; {
 		case b != nil:
 			cw.weights[i], c.Offered, c.Backlog = 1, cw.arrivals.level(), b.Tuples
-		case c.blindAndBehind():
+			c.Lag, c.Behind = b.Lag, b.Lag > v.Terms.Objectives.MaxLag.Seconds()/10
+		case c.IsSpout() && c.Busy+c.Blocked > 0.9:
+			c.Behind = true
 			// How much is on offer cannot be known, so it is taken to be what calls for twice the capacity.
 			cw.weights[i], c.Offered = 1, cw.arrivals.level()*max(2*v.Terms.Objectives.Utilization, 1.25)
 		case c.IsSpout():
@@ -152,9 +155,23 @@ func (w *window) showLoad(v *View) {
 		for e, input := range c.Inputs {
 			ratio, from := cw.edges[e].ratio(), &v.Components[input.From]
 			c.Offered, c.Backlog = c.Offered+ratio*from.Offered, c.Backlog+ratio*from.Backlog
+			c.Lag, c.Behind = max(c.Lag, from.Lag), c.Behind || from.Behind
 			for s, weight := range w.components[input.From].weights {
 				cw.weights[s] += ratio * weight
 			}
 		}
 	}
+}
+
+// together reports whether some spout feeds both of two components, so that one can hold the other's input back.
+func (w *window) together(a, b string) bool {
+	weights := func(name string) []float64 {
+		return w.components[slices.IndexFunc(w.components, func(c componentWindow) bool { return c.name == name })].weights
+	}
+	for s, weight := range weights(a) {
+		if weight > 0 && weights(b)[s] > 0 {
+			return true
+		}
+	}
+	return false
 }

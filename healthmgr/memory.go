@@ -61,6 +61,16 @@ type Flight struct {
 	Done  time.Time          `json:"done,omitzero"` // when it took effect
 }
 
+// reversedBy reports whether an action grows what f has shrunk.
+func (f *Flight) reversedBy(a Action) bool {
+	for component, size := range f.Action.Parallelism {
+		if size < f.Before[component] && a.Parallelism[component] > size {
+			return true
+		}
+	}
+	return false
+}
+
 // Held is a diagnosis without a change that has been recorded.
 type Held struct {
 	Record Record    `json:"record"`

@@ -88,7 +88,7 @@ func fitExponent(history []Resizing) float64 {
 		weights = append(weights, math.Pow(0.5, float64(len(history)-1-i)))
 	}
 	_, exponent := stat.LinearRegression(x, y, weights, true)
-	return min(max(exponent, 0.5), 1)
+	return min(max(exponent, 0.3), 1)
 }
 
 // size fills in every component's Sizing.
@@ -96,7 +96,7 @@ func (m *Memory) size(v *View) {
 	objectives, short := v.Terms.Objectives, false
 	for i := range v.Components {
 		c, n := &v.Components[i], len(v.Components[i].Instances)
-		c.exponent = cmp.Or(m.Curves[c.Name].Exponent, 1)
+		c.Sizing = Sizing{exponent: cmp.Or(m.Curves[c.Name].Exponent, 1)}
 		c.Demand = max(c.Offered/objectives.Utilization, c.Offered+c.Backlog/objectives.CatchUp.Seconds())
 		c.Need = c.instancesFor(c.Demand)
 		if math.IsInf(c.Capacity, 1) && c.Busiest > 0.5 {

@@ -44,7 +44,9 @@ func (s Stages) Step(terms policy.Terms, memory Memory, o *Observation, now time
 		memory.size(st.v)
 	}
 	st.detect()
-	st.judge()
+	if st.judge(); len(st.Records) > 0 && len(st.v.Components) > 0 {
+		memory.size(st.v) // by what the outcome has taught
+	}
 	if st.mayDecide() {
 		st.diagnose()
 		st.resolve()
@@ -144,6 +146,8 @@ func (s *step) resolve() {
 		switch {
 		case d.Wait > 0:
 			s.wait("%s; if that lasts another %v, it is %s", d.Reason, d.Wait.Round(time.Second), d.Name)
+		case d.Hold && d.Component != "" && s.InFlight != nil && s.InFlight.Done.IsZero():
+			// It is about a plan that is on its way out.
 		case d.Hold:
 			s.hold(d, "")
 		case s.Action == nil && s.mayAct(d):
@@ -155,13 +159,19 @@ func (s *step) resolve() {
 	}
 }
 
-// mayAct keeps to one change at a time. Only a scale-down that is being judged gives way, to a scale-up.
+// mayAct keeps to one change at a time. A scale-down that is being judged gives way to a scale-up. And as no marker
+// gets past an instance that hangs, no change begins while one seems to, and one that has begun gives way.
 func (s *step) mayAct(d Diagnosis) bool {
-	f := s.InFlight
-	if f != nil && (f.Done.IsZero() || len(f.Action.Expect) > 0 || d.Name != UnderProvisioned) {
+	v, f := s.v, s.InFlight
+	switch {
+	case v.Observation.State != Running || v.Now.Before(s.QuietUntil):
+		return false
+	case d.Name == Stalled:
+		return f == nil || f.Action.Restart == nil
+	case slices.ContainsFunc(v.Diagnoses, func(d Diagnosis) bool { return d.Name == Stalled }):
 		return false
 	}
-	return s.v.Observation.State == Running && !s.v.Now.Before(s.QuietUntil)
+	return f == nil || !f.Done.IsZero() && len(f.Action.Expect) == 0 && d.Name == UnderProvisioned
 }
 
 func (s *step) remedy(d Diagnosis) {
@@ -235,16 +245,18 @@ func (s *step) act(name string, d Diagnosis, a Action, mode policy.Mode) {
 		})
 		return
 	}
-	if s.InFlight != nil {
+	if f := s.InFlight; f != nil && f.reversedBy(a) {
 		s.conclude(Worse, "it had to be reversed at once")
+	} else if f != nil {
+		s.conclude(NoEffect, "another action could not wait for it to be measured")
 	}
 	r := s.newRecord(d, name, Pending)
 	r.Parallelism, r.Prediction = a.Parallelism, a.Prediction
 	s.InFlight = &Flight{Record: s.note(r).ID, Containers: len(v.Observation.Containers)}
 	for component := range a.Parallelism {
-		set(&s.InFlight.Before, component, len(v.Component(component).Instances))
-		if v.Behind() {
-			set(&s.InFlight.Rates, component, v.Component(component).Rate)
+		c := v.Component(component)
+		if set(&s.InFlight.Before, component, len(c.Instances)); c.Behind {
+			set(&s.InFlight.Rates, component, c.Rate)
 		}
 	}
 	if a.Leave != "" {

@@ -53,6 +53,10 @@ type ComponentView struct {
 	// Offered is the rate that it would get if all the input were read as it comes, and Backlog the tuples that
 	// the unread input will become by the time that it gets here.
 	Offered, Backlog float64
+	// Behind says that input waits to be read by one of the spouts that feed it, beyond what noise would leave,
+	// and Lag is the greatest of theirs.
+	Behind bool
+	Lag    float64
 
 	Sizing
 }
@@ -99,15 +103,14 @@ func (v *View) Explained(component string) bool {
 	return slices.ContainsFunc(v.Diagnoses, func(d Diagnosis) bool { return d.Explains && d.Component == component })
 }
 
-// Behind reports whether input is waiting to be read, beyond what noise would leave.
+// Behind reports whether any component is.
 func (v *View) Behind() bool {
-	return v.Lag > v.Terms.Objectives.MaxLag.Seconds()/10 ||
-		slices.ContainsFunc(v.Components, func(c ComponentView) bool { return c.blindAndBehind() })
-}
-
-// blindAndBehind reports whether c is a spout that cannot tell its backlog, and evidently has one.
-func (c *ComponentView) blindAndBehind() bool {
-	return c.IsSpout() && c.Component.Backlog == nil && c.Busy+c.Blocked > 0.9
+	for i := range v.Components {
+		if v.Components[i].Behind {
+			return true
+		}
+	}
+	return false
 }
 
 // CanTry reports whether an action would be carried out for a component: the policy lets it, and it has not just

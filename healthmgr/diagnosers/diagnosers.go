@@ -32,6 +32,13 @@ func pressed(v *healthmgr.View, c *healthmgr.ComponentView) bool {
 		slices.ContainsFunc(c.Inputs, func(in healthmgr.Input) bool { return v.Has(detectors.Backpressure, v.Components[in.From].Name) }))
 }
 
+// lagging reports whether a component's input has used up its share of max_lag, or a rule of the policy says so.
+func lagging(v *healthmgr.View, c *healthmgr.ComponentView) bool {
+	return slices.ContainsFunc(v.Symptoms, func(s healthmgr.Symptom) bool {
+		return s.Name == detectors.Lag && (s.Component == "" || c.Lag >= v.Component(s.Component).Lag)
+	})
+}
+
 // load says what a component is offered and can do.
 func load(c *healthmgr.ComponentView) string {
 	text := fmt.Sprintf("%s is offered %s/s", c.Name, healthmgr.Number(c.Offered))

@@ -9,13 +9,16 @@ import (
 )
 
 // overProvisioned finds components that have had instances to spare for the whole hold period, and sizes them for
-// that period's peak. Nothing shrinks while the topology is behind, or while quick failures may pass for spare time.
+// that period's peak. Nothing shrinks while its input is behind, or while quick failures may pass for spare time.
 func overProvisioned() healthmgr.Diagnoser {
 	return healthmgr.Diagnoser{Name: healthmgr.OverProvisioned, Diagnose: func(v *healthmgr.View, conclude func(healthmgr.Diagnosis)) {
-		if v.Behind() || v.Has(detectors.Lag, "") || v.Has(detectors.Errors, "") || v.Has(detectors.Shortfall, "") || v.Has(detectors.Crashes, "") {
+		if v.Has(detectors.Errors, "") || v.Has(detectors.Crashes, "") {
 			return
 		}
 		hold := max(v.HoldPeriod(), brief)
+		spare := func(c *healthmgr.ComponentView) bool {
+			return c.Surplus > 0 && !c.Behind && !lagging(v, c) && !v.Has(detectors.Shortfall, c.Name)
+		}
 		var (
 			chief *healthmgr.ComponentView // the one with the most to shed
 			wait  = hold
@@ -23,7 +26,7 @@ func overProvisioned() healthmgr.Diagnoser {
 		)
 		for i := range v.Components {
 			c := &v.Components[i]
-			if c.Surplus == 0 {
+			if !spare(c) {
 				continue
 			}
 			if chief == nil || min(c.Surplus, hold) > min(chief.Surplus, hold) ||
@@ -42,7 +45,7 @@ func overProvisioned() healthmgr.Diagnoser {
 		if d.Wait == 0 {
 			d.Parallelism, need = map[string]int{}, chief.Peak
 			for _, c := range v.Components {
-				if n := len(c.Instances); c.Surplus >= hold {
+				if n := len(c.Instances); c.Surplus >= hold && spare(&c) {
 					d.Parallelism[c.Name] = max(c.Peak, n-max(int(v.Terms.ScaleDown.MaxStep*float64(n)), 1))
 				}
 			}

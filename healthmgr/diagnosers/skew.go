@@ -12,7 +12,7 @@ import (
 const worthDealing = 1.1
 
 // shardsSettle is how long an imbalance must last, so that the key groups' loads are measured mostly after it began.
-func shardsSettle(v *healthmgr.View) time.Duration { return max(v.Terms.ScaleUp.For, 15*time.Second) }
+func shardsSettle(v *healthmgr.View) time.Duration { return max(v.Terms.ScaleUp.For, 20*time.Second) }
 
 // skew finds a keyed component that falls short only because some instances get more than their share.
 func skew() healthmgr.Diagnoser {

@@ -46,7 +46,7 @@ func underProvisioned() healthmgr.Diagnoser {
 func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time.Duration, ok bool) {
 	n, maxLag := len(c.Instances), v.Terms.Objectives.MaxLag.Seconds()
 	short, isShort := v.Symptom(detectors.Shortfall, c.Name)
-	atRisk := v.Lag > 2*maxLag/3
+	atRisk := c.Lag > 2*maxLag/3
 	if !isShort && atRisk && v.Growing && !v.Has(detectors.Shortfall, "") {
 		// Its input comes in bursts that it can take on the mean, but not within max_lag.
 		short, isShort = v.Symptom(detectors.Utilization, c.Name)
@@ -58,13 +58,13 @@ func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time
 	// A mild shortfall is left to run up some lag, as it may be noise or pass by itself.
 	wait = v.Terms.ScaleUp.For - short.For
 	overload, plain := v.Symptom(detectors.Overload, c.Name)
-	switch blind := v.Behind() && v.Lag == 0; {
+	switch blind := c.Behind && c.Lag == 0; {
 	case blind:
 	case plain:
 		wait = min(wait, brief-overload.For)
 	case atRisk && v.Growing:
 		wait = min(wait, brief-short.For)
-	case !v.Has(detectors.Lag, ""):
+	case !lagging(v, c):
 		wait = max(wait, time.Second, timeToLag(v, c))
 	}
 	if c.Size > n {
@@ -72,7 +72,7 @@ func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time
 	}
 
 	// By the mean it has instances enough, so they are not evenly used. Go by what they get done.
-	if c.Need > n || c.Spare == 0 || !v.Has(detectors.Lag, "") {
+	if c.Need > n || c.Spare == 0 || !lagging(v, c) {
 		return 0, 0, false
 	}
 	factor := min(max(c.Demand/c.Throughput, 1.25), 2)
@@ -81,6 +81,6 @@ func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time
 
 // timeToLag estimates when a shortfall will have run up enough lag to be acted on.
 func timeToLag(v *healthmgr.View, c *healthmgr.ComponentView) time.Duration {
-	missing := v.Terms.Above(detectors.Lag, 0)*v.Terms.Objectives.MaxLag.Seconds() - v.Lag
+	missing := v.Terms.Above(detectors.Lag, 0)*v.Terms.Objectives.MaxLag.Seconds() - c.Lag
 	return time.Duration(min(missing/max(1-c.Throughput/c.Offered, 1e-3), 3600) * float64(time.Second))
 }

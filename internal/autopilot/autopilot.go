@@ -14,7 +14,7 @@ import (
 )
 
 // LoadMemory is the time, in seconds, over which a shard's measured load fades to 1/e.
-const LoadMemory = 8
+const LoadMemory = 5
 
 // Stages gives the built-in stages.
 func Stages() healthmgr.Stages {
