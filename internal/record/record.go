@@ -146,13 +146,18 @@ type Failure struct {
 	Instance  string    `json:"instance,omitempty"`
 	Position  string    `json:"position,omitempty"` // in the source, of the tuple at hand
 	Stack     string    `json:"stack,omitempty"`
-	Fatal     bool      `json:"fatal,omitempty"` // no restore can mend it
+	Container int       `json:"container,omitempty"` // set if its process has ended
+	Exit      string    `json:"exit,omitempty"`      // how, as the scheduler tells it
+	Fatal     bool      `json:"fatal,omitempty"`     // no restore can mend it
 }
 
 func (f *Failure) Error() string {
 	text := f.Message
 	if f.Instance != "" {
 		text = f.Instance + ": " + text
+	}
+	if f.Exit != "" {
+		text += " (" + f.Exit + ")"
 	}
 	if f.Position != "" {
 		text += " (at " + f.Position + ")"

@@ -22,7 +22,7 @@ func (w *world) admit(now time.Time) *move {
 				"container %d built another topology than was submitted; the program must build the same one everywhere", id)})
 		}
 		if _, taken := w.record.Members[id]; taken {
-			return w.lose(now, id, fmt.Sprintf("container %d ended, and has been restarted", id))
+			return w.replaced(now, id)
 		}
 		m := w.move("container %d has joined from %s", id, c.Node)
 		member := c.Member
@@ -79,6 +79,33 @@ func (w *world) lose(now time.Time, id int, cause string) *move {
 		m = w.upset(now, &record.Failure{Time: now, Message: cause}, id)
 	}
 	delete(m.Members, id)
+	return m
+}
+
+// replaced gives up a container whose process has ended. If a restore has only just begun for want of a better
+// cause, such as a broken connection, this is the cause.
+func (w *world) replaced(now time.Time, id int) *move {
+	cause := fmt.Sprintf("container %d ended, and has been restarted", id)
+	m := w.lose(now, id, cause)
+	if f := m.Failure; f != nil && m.Phase == record.Stopping && f.Component == "" && f.Container == 0 && !m.Killed {
+		m.Failure = &record.Failure{Time: f.Time, Message: cause, Container: id}
+	}
+	return m
+}
+
+// noteExit adds to the last failure how its container ended, which the scheduler may soon forget.
+func (w *world) noteExit(now time.Time) *move {
+	f := w.record.Failure
+	if f == nil || f.Container == 0 || !w.cluster.at.After(f.Time) || now.Sub(f.Time) > 4*pollEvery {
+		return nil
+	}
+	exit := w.cluster.lastExit(f.Container)
+	if exit == "" || exit == f.Exit {
+		return nil
+	}
+	m := w.move("container %d had ended with: %s", f.Container, exit)
+	m.Failure = new(*f)
+	m.Failure.Exit = exit
 	return m
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
@@ -19,6 +20,17 @@ const pollEvery = 5 * time.Second
 type clusterView struct {
 	nodes []scheduler.Node
 	job   scheduler.Status
+	at    time.Time
+}
+
+// lastExit says how a container's process last ended, if it ever has.
+func (v clusterView) lastExit(id int) string {
+	for _, c := range v.job.Containers {
+		if launch.ContainerID(c.Name) == id {
+			return instance.Clip(c.LastExit, 500)
+		}
+	}
+	return ""
 }
 
 // nodesWithRoom lists the nodes that can take a container.
@@ -36,7 +48,7 @@ func (v clusterView) nodesWithRoom(need plan.Resources) []string {
 type jobOrder struct {
 	term, attempt int
 	change        string
-	ended         bool
+	phase         record.Phase
 	ids           []int
 	planned       map[int]plan.Container
 	lost          []int
@@ -44,7 +56,7 @@ type jobOrder struct {
 
 func (w *world) jobOrder() jobOrder {
 	r := w.record
-	o := jobOrder{term: r.Term, attempt: r.Attempt, ended: r.Phase.Ended(), ids: w.members(), planned: map[int]plan.Container{}, lost: r.Lost}
+	o := jobOrder{term: r.Term, attempt: r.Attempt, phase: r.Phase, ids: w.members(), planned: map[int]plan.Container{}, lost: r.Lost}
 	if r.Change != nil {
 		o.change = r.Change.ID
 	}
@@ -59,12 +71,12 @@ func (w *world) jobOrder() jobOrder {
 }
 
 func (o jobOrder) equal(p jobOrder) bool {
-	return o.ended == p.ended && slices.Equal(o.ids, p.ids) && slices.Equal(o.lost, p.lost)
+	return o.phase == p.phase && slices.Equal(o.ids, p.ids) && slices.Equal(o.lost, p.lost)
 }
 
 // containers gives the set that a job should have, and whether that differs from the set that it has.
 func (o jobOrder) containers(job scheduler.Status) (set []scheduler.Container, differs bool) {
-	if o.ended {
+	if o.phase.Ended() {
 		return nil, len(job.Containers) > 0
 	}
 	has := map[int]bool{}
@@ -99,7 +111,7 @@ func (r *reign) reconcile() {
 		} else if err != nil {
 			next = time.Now().Add(retryTime)
 		}
-		if !errors.Is(err, scheduler.ErrConflict) && !order.ended {
+		if !errors.Is(err, scheduler.ErrConflict) && !order.phase.Ended() {
 			r.note(awayScheduler, err)
 		}
 		if r.await(r.ctx, func(w *world) bool { return !time.Now().Before(next) || !w.jobOrder().equal(order) }) != nil || r.ctx.Err() != nil {
@@ -109,13 +121,13 @@ func (r *reign) reconcile() {
 }
 
 func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
-	name := r.Topology.Job()
+	name, asked := r.Topology.Job(), time.Now()
 	job, err := r.Scheduler.Inspect(r.ctx, name)
 	if err != nil {
 		return err
 	}
 	set, differs := order.containers(job)
-	lost := slices.DeleteFunc(slices.Clone(order.lost), func(id int) bool { return order.ended || restarted[id] == order.attempt })
+	lost := slices.DeleteFunc(slices.Clone(order.lost), func(id int) bool { return order.phase.Ended() || restarted[id] == order.attempt })
 	if (differs || len(lost) > 0) && !r.stillMaster(order.term) {
 		return nil
 	}
@@ -132,7 +144,7 @@ func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
 	}
 	nodes, err := r.Scheduler.Nodes(r.ctx)
 	if err == nil {
-		r.read(func(w *world) { w.cluster = clusterView{nodes, job} })
+		r.update(func(w *world) { w.cluster = clusterView{nodes, job, asked} })
 	}
 	return err
 }

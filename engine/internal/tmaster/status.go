@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
 )
 
@@ -99,9 +98,9 @@ func (w *world) waiting(now time.Time) string {
 
 // lastExit adds what the scheduler knows of why one of the containers ended.
 func (w *world) lastExit(ids []int) string {
-	for _, c := range w.cluster.job.Containers {
-		if id := launch.ContainerID(c.Name); c.LastExit != "" && slices.Contains(ids, id) {
-			return fmt.Sprintf(" (container %d last ended with: %s)", id, c.LastExit)
+	for _, id := range ids {
+		if exit := w.cluster.lastExit(id); exit != "" {
+			return fmt.Sprintf(" (container %d last ended with: %s)", id, exit)
 		}
 	}
 	return ""

@@ -84,7 +84,7 @@ func (w *world) next(now time.Time) *move {
 	if w.record.Phase.Ended() {
 		return nil
 	}
-	rules := []func(time.Time) *move{w.noticeFailure, w.admit}
+	rules := []func(time.Time) *move{w.noticeFailure, w.admit, w.noteExit}
 	switch w.record.Phase {
 	case record.Stopping:
 		rules = append(rules, w.gather)
