@@ -96,9 +96,13 @@ func (w *world) shardSizes() map[string][]int64 {
 	return sizes
 }
 
-// unprepared lists the containers that the next switch waits for.
+// unprepared lists the containers that the next switch waits for. While some have yet to come it lists only those,
+// since the others cannot be prepared without them.
 func (w *world) unprepared() []int {
 	next := w.plans[w.record.Change.Next]
+	if absent := w.lagging(next.IDs(), func(wire.Report) bool { return true }); len(absent) > 0 {
+		return absent
+	}
 	ids := slices.Concat(w.active(), next.IDs())
 	slices.Sort(ids)
 	return w.lagging(slices.Compact(ids), func(r wire.Report) bool { return r.Prepared == next.Epoch && r.Settled })
