@@ -49,7 +49,7 @@ type ledger struct {
 
 const (
 	calmRate           = 200
-	checkpointInterval = 500 * time.Millisecond
+	checkpointInterval = 250 * time.Millisecond
 )
 
 // startLedger submits a ledger, whose input comes at calmRate. flags are for submit, and args for the program.
