@@ -38,8 +38,8 @@ func commands(root *cobra.Command, c *console) {
 		parent("autopilot", "Pause or resume a topology's autopilot",
 			autopilotPauseCommand(c), autopilotResumeCommand(c)),
 		parent("policy", "Check, test, apply and convert the autopilot's policy files",
-			policyCheckCommand(c), policyTestCommand(c), policyApplyCommand(c), policyShowCommand(c),
-			policyConvertCommand(c), policySchemaCommand(c)),
+			policyCheckCommand(c), policyTestCommand(c), policyRecordCommand(c), policyApplyCommand(c),
+			policyShowCommand(c), policyConvertCommand(c), policySchemaCommand(c)),
 		drillCommand(c))
 	root.AddCommand(versionCommand(c))
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
 
-// The limits of a scenario.
+// MostSplits is the most that a source can have.
+const MostSplits = 1024
+
+// The other limits of a scenario.
 const (
 	longest        = 366 * 24 * time.Hour
 	mostComponents = 64
 	mostInstances  = plan.DefaultKeyGroups
-	mostSplits     = 1024
 	mostNodes      = 1024
 	mostHotKeys    = 32
 	mostRate       = 1e12
@@ -116,7 +118,7 @@ func (r *reader) checkComponent(c *Component, at place) {
 		}
 	}
 	at.checkNumber("parallelism", float64(c.Parallelism), 1, mostInstances)
-	at.checkNumber("splits", float64(c.Splits), 1, mostSplits)
+	at.checkNumber("splits", float64(c.Splits), 1, MostSplits)
 	at.checkTime("backlog", c.Backlog, 0, longest)
 	r.checkSettings(c, &c.Settings, at)
 }
