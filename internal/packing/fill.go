@@ -31,9 +31,11 @@ func (p *packer) packAsNeeded() {
 	}
 }
 
-// packInto ends with exactly n containers, evenly filled if their number changes.
+// packInto ends with exactly n containers, evenly filled if their number changes. It overfills them only if the
+// request has fixed their number.
 func (p *packer) packInto(n int) {
 	resized := len(p.bins) != n
+	p.bins = slices.DeleteFunc(p.bins, func(b *bin) bool { return b.closed && len(b.Instances) == 0 })
 	for len(p.bins) > n {
 		b := p.emptiestFirst()[0]
 		p.loose = append(p.loose, b.Instances...)
@@ -46,22 +48,34 @@ func (p *packer) packInto(n int) {
 	for _, in := range p.loose {
 		b := p.choose(plan.RoundRobin, in)
 		if b == nil {
-			b = p.emptiestFirst()[0]
+			if b = p.emptiestOpen(); b == nil {
+				b = p.emptiestFirst()[0]
+				b.renew()
+			}
 		}
 		p.put(b, in)
 	}
 	p.loose = nil
 	for {
-		order := p.emptiestFirst()
-		to, from := order[0], order[n-1]
-		if len(to.Instances) > 0 && (!resized || len(from.Instances)-len(to.Instances) < 2) {
+		to, from := p.emptiestOpen(), p.emptiestFirst()[n-1]
+		if to == nil || len(to.Instances) > 0 && (!resized || len(from.Instances)-len(to.Instances) < 2) {
 			return
 		}
 		// Move an instance of the component that is most unevenly shared between the two.
-		surplus := func(in plan.Instance) int { return from.count(in.Component) - to.count(in.Component) }
+		surplus := map[string]int{}
+		for _, in := range from.Instances {
+			surplus[in.Component]++
+		}
+		for _, in := range to.Instances {
+			surplus[in.Component]--
+		}
 		in := slices.MaxFunc(from.Instances, func(a, b plan.Instance) int {
-			return cmp.Or(cmp.Compare(surplus(a), surplus(b)), cmp.Compare(a.Index, b.Index))
+			return cmp.Or(cmp.Compare(surplus[a.Component], surplus[b.Component]), cmp.Compare(a.Index, b.Index))
 		})
+		if p.Containers == 0 && !p.fits(to, in) {
+			to.closed = true
+			continue
+		}
 		p.put(to, p.take(from, slices.Index(from.Instances, in)))
 	}
 }
@@ -119,13 +133,18 @@ func (p *packer) freeOne() bool {
 	return false
 }
 
-// sortLoose puts the largest instances first, by their greater share of a container.
+// sortLoose puts the largest instances first.
 func (p *packer) sortLoose() {
+	slices.SortStableFunc(p.loose, func(a, b plan.Instance) int { return p.bySize(b, a) })
+}
+
+// bySize compares instances by their greater share of a container.
+func (p *packer) bySize(a, b plan.Instance) int {
 	share := func(in plan.Instance) float64 {
 		d := p.Demand[in.Component]
 		return max(d.CPU/p.Size.CPU, float64(d.Memory)/float64(p.Size.Memory))
 	}
-	slices.SortStableFunc(p.loose, func(a, b plan.Instance) int { return cmp.Compare(share(b), share(a)) })
+	return cmp.Compare(share(a), share(b))
 }
 
 // emptiestFirst orders the containers by their instances, and the newest first among equals.
@@ -134,6 +153,16 @@ func (p *packer) emptiestFirst() []*bin {
 	slices.Reverse(order)
 	slices.SortStableFunc(order, func(a, b *bin) int { return cmp.Compare(len(a.Instances), len(b.Instances)) })
 	return order
+}
+
+// emptiestOpen gives the emptiest container that takes instances, or nil.
+func (p *packer) emptiestOpen() *bin {
+	for _, b := range p.emptiestFirst() {
+		if !b.closed {
+			return b
+		}
+	}
+	return nil
 }
 
 func (p *packer) open() *bin {

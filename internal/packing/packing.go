@@ -90,6 +90,9 @@ type bin struct {
 	closed bool // takes no more instances
 }
 
+// renew makes the bin a new container with the same instances.
+func (b *bin) renew() { b.ID, b.closed = 0, false }
+
 func newPacker(l *plan.Logical, old plan.Packing, r Request) (*packer, error) {
 	r.Size = r.Size.OrDefault()
 	p := &packer{Request: r, logical: l}
@@ -140,19 +143,26 @@ func (p *packer) replace() {
 			p.loose = append(p.loose, b.Instances...)
 			p.remove(b)
 		} else if slices.Contains(p.Replace, b.ID) {
-			b.ID, b.closed = 0, false
+			b.renew()
 		}
 	}
 }
 
-// relieve loosens what does not fit. An instance that is too large even alone gets a new container of its size.
+// relieve loosens what does not fit, keeping the smallest instances so that few move. One that is too large even
+// alone gets a new container of its size.
 func (p *packer) relieve() {
 	for _, b := range p.bins {
 		if !slices.Contains(p.Relieve, b.ID) {
 			continue
 		}
-		for len(b.Instances) > 0 && !b.used.Within(b.Resources) {
-			p.loose = append(p.loose, p.take(b, len(b.Instances)-1))
+		instances := slices.SortedStableFunc(slices.Values(b.Instances), p.bySize)
+		b.Instances, b.used = nil, plan.Resources{}
+		for _, in := range instances {
+			if b.used.Plus(p.Demand[in.Component]).Within(b.Resources) {
+				p.put(b, in)
+			} else {
+				p.loose = append(p.loose, in)
+			}
 		}
 	}
 }
