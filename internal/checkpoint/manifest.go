@@ -192,11 +192,10 @@ func (m *Manifest) Write(ctx context.Context, s storage.Storage, folder string) 
 
 func decodeManifest(data []byte) (*Manifest, error) {
 	var seal sealed
-	if err := json.Unmarshal(data, &seal); err != nil || seal.Format < 1 {
-		return nil, errors.New("is damaged: it is not a manifest")
-	}
-	if seal.Format > format {
+	if err := json.Unmarshal(data, &seal); seal.Format > format { // whose other fields may be of other types
 		return nil, fmt.Errorf("has format %d, and this Egret reads up to %d; use a newer Egret", seal.Format, format)
+	} else if err != nil || seal.Format < 1 {
+		return nil, errors.New("is damaged: it is not a manifest")
 	}
 	m := new(Manifest)
 	if checksum(seal.Manifest) != seal.Checksum || json.Unmarshal(seal.Manifest, m) != nil {
