@@ -188,8 +188,16 @@ func (r *Record) Clone() *Record {
 	c.Members = map[int]Member{}
 	maps.Copy(c.Members, r.Members)
 	c.Outcomes, c.Checkpoints = slices.Clone(r.Outcomes), slices.Clone(r.Checkpoints)
+	c.Config, c.Lost = maps.Clone(r.Config), slices.Clone(r.Lost)
 	if r.Change != nil {
 		c.Change = new(*r.Change)
+	}
+	if r.Pending != nil {
+		c.Pending = new(*r.Pending)
+		c.Pending.Containers = slices.Clone(r.Pending.Containers)
+	}
+	if r.Failure != nil {
+		c.Failure = new(*r.Failure)
 	}
 	return &c
 }
