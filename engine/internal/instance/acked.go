@@ -17,7 +17,7 @@ type ackedDriver struct {
 	*Task
 	spout      AckedSpout
 	took       func(id any)
-	tracked    bool // false under at-most-once, where a tuple is acked as it is emitted
+	tracked    bool // false under at-most-once, where a tuple is acked before it is emitted
 	feedsState bool
 	settings   plan.Settings
 	read       *Orders // those that settings were read from
@@ -52,8 +52,11 @@ func newAckedDriver(t *Task) *ackedDriver {
 		Task: t, spout: t.operator.(AckedSpout), trees: map[uint64]tree{}, oldest: 1, reading: true,
 		tracked: logical.Guarantee != plan.AtMostOnce, feedsState: logical.FeedsState(t.Component),
 	}
-	// A tree begins before its root is emitted, so that it is failed too if the task is stopped in between.
-	d.took = func(id any) { d.trees[d.newest] = tree{id: id, began: time.Now()} }
+	// The task may be stopped in the middle of an emit. By then the tree must have begun, so that it is failed too,
+	// or under at-most-once the tuple must have been acked, so that it is never delivered again.
+	if d.took = d.spout.Ack; d.tracked {
+		d.took = func(id any) { d.trees[d.newest] = tree{id: id, began: time.Now()} }
+	}
 	return d
 }
 
@@ -129,9 +132,6 @@ func (d *ackedDriver) emit() (emitted bool, err error) {
 	d.idle, d.replays = idler{}, max(d.replays-1, 0)
 	switch t, taken := d.trees[d.newest]; {
 	case !taken:
-	case !d.tracked:
-		delete(d.trees, d.newest)
-		d.spout.Ack(t.id)
 	case root.trees[0].XOR == 0: // nothing subscribes to it
 		delete(d.trees, d.newest)
 		d.finish(t, t.began)
