@@ -156,13 +156,12 @@ func (a *attempt) startTasks(p *plan.Physical) {
 				Program: c.Program, Component: i, Self: self, Plan: p, Restore: a.restore,
 				Submission: c.Submission, Attempt: a.number, Folder: c.Topology.Folder(c.Submission),
 				Storage: c.Storage, Streams: a.streams, Logger: c.Logger, Metrics: metrics,
-				Orders: a.orders.Load, Changed: c.changed.Raise,
+				Orders: a.orders.Load, Changed: c.changed.Raise, Stopped: metrics.unregisterAll,
 			})}
 			a.tasks = append(a.tasks, t)
 			starts = append(starts, func() {
 				defer c.changed.Raise()
 				defer close(t.done)
-				defer metrics.unregisterAll()
 				defer cancel()
 				t.Run(ctx)
 			})

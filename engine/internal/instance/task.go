@@ -41,6 +41,8 @@ type Config struct {
 	// Orders gives the container's present orders. Changed is called when the task's Status has changed.
 	Orders  func() *Orders
 	Changed func()
+	// Stopped is called when the task's work is over. Run may go on, to store its part of a checkpoint.
+	Stopped func()
 }
 
 // Orders are what a container wants of its tasks. They are replaced whole, and never edited.
@@ -176,6 +178,7 @@ func (t *Task) Run(ctx context.Context) {
 		if err := Guard(t.run); err != nil && ctx.Err() == nil {
 			t.fail(err)
 		}
+		t.Stopped()
 		t.close()
 		for s := t.Status(); t.retired && s.Stored < s.Captured && ctx.Err() == nil; s = t.Status() {
 			t.wait(idle, time.Time{})
@@ -269,7 +272,7 @@ func (t *Task) step() (busy bool, retry time.Time, err error) {
 
 // tick calls the operator's Tick if it is due, or for the last time.
 func (t *Task) tick(last bool) error {
-	if t.nextTick.IsZero() {
+	if t.nextTick.IsZero() || t.retired { // nothing may follow a task's last marker
 		return nil
 	}
 	now := time.Now()
