@@ -64,7 +64,9 @@ func (o *ackedOperator[T, ID]) Fail(id any) {
 	o.spout.Fail(o.c, typed)
 }
 
-func (o *ackedOperator[T, ID]) Close() error { return errors.Join(o.spout.Close(), o.operator.Close()) }
+func (o *ackedOperator[T, ID]) Close() error {
+	return errors.Join(instance.Guard(o.spout.Close), o.operator.Close())
+}
 
 // An Anchor is an input tuple that its bolt has yet to ack or fail. Its methods do nothing for a tuple that does
 // not derive from an [AckedSpout].

@@ -89,14 +89,18 @@ func (t *Topology) add(name string, kind plan.Kind, options []Option, open func(
 	}
 	c.definition.Open = func(env *instance.Env) (instance.Operator, error) {
 		base := operator{&Context{Context: env.Context, env: env, component: c}}
-		for _, local := range c.locals {
-			value, err := local(base.c)
-			if err != nil {
-				return nil, errors.Join(err, base.Close())
+		var op instance.Operator
+		err := instance.Guard(func() (err error) {
+			for _, local := range c.locals {
+				value, err := local(base.c)
+				if err != nil {
+					return err
+				}
+				base.c.locals = append(base.c.locals, value)
 			}
-			base.c.locals = append(base.c.locals, value)
-		}
-		op, err := open(base)
+			op, err = open(base)
+			return err
+		})
 		if err != nil {
 			return nil, errors.Join(err, base.Close())
 		}
@@ -137,7 +141,7 @@ func (o operator) Close() error {
 	var errs []error
 	for _, value := range slices.Backward(o.c.locals) {
 		if closer, ok := value.(io.Closer); ok {
-			errs = append(errs, closer.Close())
+			errs = append(errs, instance.Guard(closer.Close))
 		}
 	}
 	return errors.Join(errs...)

@@ -101,7 +101,7 @@ func (o *sinkOperator[T]) Prepare() ([]byte, bool, error) {
 func (o *sinkOperator[T]) Close() error {
 	var err error
 	if o.open != nil {
-		err = o.open.Discard()
+		err = instance.Guard(o.open.Discard)
 	}
 	return errors.Join(err, o.boltOperator.Close())
 }
