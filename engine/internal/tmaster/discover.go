@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/wire"
@@ -57,6 +59,10 @@ func (r *reign) findSplits(running *plan.Physical) (splits map[string][]string, 
 			splits[c.Name], complete = found, complete && all
 			if n := len(plan.Union(running.Components[i].Splits, found)); n > plan.MaxSplits {
 				return fmt.Errorf("there are %d, and the limit is %d; use fewer and larger ones", n, plan.MaxSplits)
+			}
+			// Plans and manifests are JSON, from which such a name would come back as another.
+			if at := slices.IndexFunc(found, func(name string) bool { return !utf8.ValidString(name) }); at >= 0 {
+				return fmt.Errorf("the name %.500q is not UTF-8; rename it, or have the source escape it", found[at])
 			}
 			return err
 		})
