@@ -12,9 +12,9 @@ import (
 
 const seeds = 20
 
-// TestScenariosPassWithManySeeds takes its folder from EGRET_SCENARIOS, which `make test-long SCENARIOS=DIR` sets.
-// Without one it takes all of the project's.
-func TestScenariosPassWithManySeeds(t *testing.T) {
+// TestFolderOfScenariosPasses takes its folder from EGRET_SCENARIOS, which `make test-long SCENARIOS=DIR` sets.
+// Without one it takes the project's own, since a skipped test fails in CI.
+func TestFolderOfScenariosPasses(t *testing.T) {
 	folder := os.Getenv("EGRET_SCENARIOS")
 	if folder == "" {
 		folder = "scenarios"

@@ -2,10 +2,13 @@
 package policies_test
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/egret-stream/egret/healthmgr/policy"
 	"github.com/egret-stream/egret/internal/sim"
 	"github.com/egret-stream/egret/internal/sim/scenario"
 )
@@ -44,5 +47,38 @@ func sweep(t *testing.T, s *scenario.Scenario, seeds int) {
 func TestDefaultPolicyPassesItsScenarios(t *testing.T) {
 	for _, s := range read(t, "scenarios/default") {
 		sweep(t, s, seeds)
+	}
+}
+
+func TestDefaultFileIsTheBuiltInPolicy(t *testing.T) {
+	if text, err := os.ReadFile("default.yaml"); err != nil || string(text) != policy.DefaultText() {
+		t.Errorf("default.yaml should hold this (%v):\n%s", err, policy.DefaultText())
+	}
+}
+
+func TestEachOtherPolicyPassesScenariosThatTheDefaultDoesNot(t *testing.T) {
+	files, err := filepath.Glob("*.yaml")
+	if files = slices.DeleteFunc(files, func(file string) bool { return file == "default.yaml" }); err != nil || len(files) == 0 {
+		t.Fatalf("found no policies (%v)", err)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(file, ".yaml")
+		t.Run(name, func(t *testing.T) {
+			differs := false
+			for _, s := range read(t, filepath.Join("scenarios", name)) {
+				if s.Policy.File != file {
+					t.Errorf("%s has the policy %q, and not %s", s.File, s.Policy.File, file)
+				}
+				sweep(t, s, seeds)
+				result, err := sim.Run(t.Context(), s, sim.Options{Policy: &scenario.Policy{}})
+				if err != nil {
+					t.Fatal(err)
+				}
+				differs = differs || !result.Passed
+			}
+			if !differs {
+				t.Error("the default policy passes all of its scenarios too")
+			}
+		})
 	}
 }

@@ -86,8 +86,8 @@ func parseTrace(file, text string) ([]float64, error) {
 			"separators, or with other than three decimals", doubtful.value())
 	}
 	width := len(rows[0].cells)
-	if header != nil {
-		width = max(width, len(header.cells))
+	if header != nil && len(header.cells) > 1 {
+		width = len(header.cells)
 	}
 	values := make([]float64, len(rows))
 	for i, r := range rows {
@@ -97,9 +97,9 @@ func parseTrace(file, text string) ([]float64, error) {
 		case strings.Contains(label, "total") || strings.HasPrefix(label, "sum"):
 			return fail(r, "%.40q looks like a total, and not like a step of the trace; remove the row", r.cells[0])
 		case len(r.cells) != width:
-			return fail(r, "the row has %d values, and others have %d; give each row its rate in the last column", len(r.cells), width)
+			return fail(r, "the row ends in column %d, and the rate is in column %d; give each row one number there", len(r.cells), width)
 		case !ok:
-			return fail(r, "%.40q is not a rate; give a number from 0, or remove the row", r.cells[width-1])
+			return fail(r, "%.40q is not a rate; give a number from 0", r.cells[width-1])
 		}
 		values[i] = x
 	}
@@ -129,7 +129,7 @@ func findSeparator(text string) rune {
 
 func splitRows(text string, separator rune) (rows []row, err error) {
 	in := csv.NewReader(strings.NewReader(text))
-	in.Comma, in.Comment, in.FieldsPerRecord, in.LazyQuotes, in.TrimLeadingSpace = separator, '#', -1, true, separator != '\t'
+	in.Comma, in.FieldsPerRecord, in.LazyQuotes, in.TrimLeadingSpace = separator, -1, true, separator != '\t'
 	for {
 		cells, err := in.Read()
 		if errors.Is(err, io.EOF) {
@@ -140,7 +140,7 @@ func splitRows(text string, separator rune) (rows []row, err error) {
 		for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
 			cells = cells[:len(cells)-1]
 		}
-		if len(cells) > 0 {
+		if len(cells) > 0 && !strings.HasPrefix(cells[0], "# ") {
 			line, _ := in.FieldPos(0)
 			rows = append(rows, row{line, cells})
 		}
@@ -153,14 +153,24 @@ func cutHeader(rows []row) (header *row, data []row) {
 	if first < 0 {
 		return nil, nil
 	}
-	// A row that begins with a digit is a step, even if its rate is missing.
-	for first > 0 && strings.IndexAny(rows[first-1].cells[0], "0123456789") == 0 && len(rows[first].cells) > 1 {
+	for first > 0 && rows[first-1].isDamagedStep(len(rows[first].cells), first > 1) {
 		first--
 	}
 	if first > 0 {
 		header = &rows[first-1]
 	}
 	return header, rows[first:]
+}
+
+// isDamagedStep tells a row without a usable rate from a header. To drop it as one would shift the whole trace.
+func (r row) isDamagedStep(columns int, belowText bool) bool {
+	startsWithDigit := func(text string) bool { return strings.IndexFunc(text, unicode.IsDigit) == 0 }
+	if columns > 1 {
+		return startsWithDigit(r.cells[0])
+	}
+	words := strings.Fields(strings.ToLower(r.cells[len(r.cells)-1]))
+	last := words[len(words)-1]
+	return belowText && (startsWithDigit(last) || last[0] == '#' || slices.Contains([]string{"n/a", "na", "null", "-"}, last))
 }
 
 // mayBeDecimals reports whether rows that were split at commas could as well be single numbers. They cannot if the
