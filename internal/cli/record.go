@@ -74,20 +74,22 @@ list of events.`,
 	})
 }
 
-func describeTopology(ctx context.Context, client *admin.Client, name string) (t history.Topology, submitted time.Time, err error) {
+// describeTopology also gives the time of the submission.
+func describeTopology(ctx context.Context, client *admin.Client, name string) (t history.Topology, _ time.Time, _ error) {
 	r, err := client.Record(ctx, name)
 	if err != nil {
-		return t, submitted, err
+		return t, time.Time{}, err
 	}
 	spec, err := client.Spec(ctx, name)
 	if err != nil {
-		return t, submitted, err
+		return t, time.Time{}, err
 	}
 	physical, err := record.Read[plan.Physical](ctx, client.Storage, r.Plan)
 	if err != nil {
-		return t, submitted, err
+		return t, time.Time{}, err
 	}
-	t = history.Topology{Name: name, Logical: spec.Logical, Splits: map[string]int{}, InstancesPerContainer: spec.Size.OrDefault().Instances}
+	t = history.Topology{Name: name, Logical: spec.Logical, Splits: map[string]int{}}
+	t.InstancesPerContainer = spec.Size.OrDefault().Instances
 	for _, placement := range physical.Components {
 		t.Splits[placement.Name] = len(placement.Splits)
 	}

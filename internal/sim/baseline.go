@@ -53,7 +53,10 @@ func newModel(name string, s *scenario.Scenario, p *policy.Policy, seed uint64) 
 		return nil, nil, fmt.Errorf("unknown baseline %q%s", name, yamlfile.Suggest(name, Baselines()))
 	}
 	n := len(s.Components)
-	m := &model{name: name, terms: termsCache{policy: p, renewAt: s.Start}, start: s.Start, readings: make([]reading, n), taken: make([]float64, n)}
+	m := &model{
+		name: name, terms: termsCache{policy: p, renewAt: s.Start}, start: s.Start,
+		readings: make([]reading, n), taken: make([]float64, n),
+	}
 	for _, c := range s.Components {
 		m.sent = append(m.sent, make([]float64, len(c.From)))
 		switch name {

@@ -55,7 +55,8 @@ func (f *flinkRule) size(second int, r reading) (int, string) {
 	case utilization <= 1:
 		return r.n, ""
 	}
-	return wish, fmt.Sprintf("was offered %s/s over 15m, which is %.0f%% of its capacity", healthmgr.Number(input), 100*utilization)
+	return wish, fmt.Sprintf("was offered %s/s over 15m, which is %.0f%% of its capacity",
+		healthmgr.Number(input), 100*utilization)
 }
 
 // hpaRule models Kubernetes's horizontal pod autoscaler, aiming at 80% busy.
@@ -82,7 +83,8 @@ func (h *hpaRule) size(second int, r reading) (int, string) {
 	if math.Abs(utilization/target-1) > tolerance {
 		n = instancesFor(float64(r.n) * utilization / target)
 	}
-	h.wishes = append(slices.DeleteFunc(h.wishes, func(w wish) bool { return second-w.second >= stabilization }), wish{second, n})
+	h.wishes = slices.DeleteFunc(h.wishes, func(w wish) bool { return second-w.second >= stabilization })
+	h.wishes = append(h.wishes, wish{second, n})
 	for _, w := range h.wishes {
 		n = max(n, min(w.n, r.n))
 	}
@@ -109,5 +111,6 @@ func (h *heronRule) size(second int, r reading) (int, string) {
 	}
 	share := float64(h.pressed) / minute
 	h.pressed, h.seconds = 0, 0
-	return instancesFor(float64(r.n) * (1 + min(4, share/(1-share)))), fmt.Sprintf("caused backpressure for %.0f%% of 1m", 100*share)
+	factor := 1 + min(4, share/(1-share))
+	return instancesFor(float64(r.n) * factor), fmt.Sprintf("caused backpressure for %.0f%% of 1m", 100*share)
 }

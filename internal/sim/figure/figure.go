@@ -69,7 +69,10 @@ func Save(path string, r *scenario.Result) error {
 	for i, p := range panels {
 		grid[i] = []*plot.Plot{p.Plot}
 	}
-	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadTop: headerHeight, PadBottom: margin, PadLeft: margin, PadRight: legendWidth, PadY: margin}
+	tiles := draw.Tiles{
+		Rows: len(panels), Cols: 1,
+		PadTop: headerHeight, PadBottom: margin, PadLeft: margin, PadRight: legendWidth, PadY: margin,
+	}
 	for i, row := range plot.Align(grid, tiles, page) {
 		panels[i].Draw(row[0])
 		beside := row[0]

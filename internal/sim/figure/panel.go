@@ -37,7 +37,8 @@ func newPanel(label string, seconds int) *panel {
 	p.Y.Label.Text, p.Y.Label.TextStyle.Font = label, typeface(10)
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(timeTicks), plot.TickerFunc(valueTicks)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Tick.Label.Font, axis.Padding, axis.Color, axis.Tick.Color, axis.Tick.Length = typeface(9), 0, grey(0x88), grey(0x88), 3
+		axis.Padding, axis.Color = 0, grey(0x88)
+		axis.Tick.Label.Font, axis.Tick.Color, axis.Tick.Length = typeface(9), grey(0x88), 3
 	}
 	p.key.Top, p.key.Left, p.key.TextStyle.Font, p.key.ThumbnailWidth, p.key.Padding = true, true, typeface(9), 14, 2
 	grid := plotter.NewGrid()
@@ -95,7 +96,7 @@ func loadPanel(c scenario.Series, shade color.Color) *panel {
 func lagPanel(t *scenario.Timeline) *panel {
 	p := newPanel("lag, seconds", len(t.Lag))
 	p.line("lag", t.Lag, draw.LineStyle{Color: grey(0x60), Width: 0.4}, grey(0x90))
-	p.line("max_lag", t.MaxLag, draw.LineStyle{Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Width: 1, Dashes: []vg.Length{4, 3}}, nil)
+	p.line("max_lag", t.MaxLag, draw.LineStyle{Color: warning(), Width: 1, Dashes: []vg.Length{4, 3}}, nil)
 	return p.frame(1.1)
 }
 
@@ -127,7 +128,9 @@ func sizePanel(components []scenario.Series, records []scenario.Record) *panel {
 		p.Add(marks)
 		p.key.Add(name, &key)
 	}
-	p.Y.Tick.Marker = plot.TickerFunc(func(least, most float64) []plot.Tick { return evenTicks(most, max(roundStep(most-least), 1)) })
+	p.Y.Tick.Marker = plot.TickerFunc(func(least, most float64) []plot.Tick {
+		return evenTicks(most, max(roundStep(most-least), 1))
+	})
 	return p.frame(1 + rowHeight*float64(len(names)+1))
 }
 
@@ -139,7 +142,7 @@ func glyph(diagnosis string, row int) draw.GlyphStyle {
 		return draw.GlyphStyle{Color: grey(0x60), Radius: 2.5, Shape: draw.RingGlyph{}}
 	}
 	shapes := []draw.GlyphDrawer{draw.CrossGlyph{}, draw.BoxGlyph{}, draw.PlusGlyph{}, draw.CircleGlyph{}, draw.SquareGlyph{}}
-	return draw.GlyphStyle{Color: color.RGBA{0xd5, 0x5e, 0x00, 0xff}, Radius: 3, Shape: shapes[row%len(shapes)]}
+	return draw.GlyphStyle{Color: warning(), Radius: 3, Shape: shapes[row%len(shapes)]}
 }
 
 func timeTicks(_, seconds float64) (ticks []plot.Tick) {
@@ -186,8 +189,12 @@ func evenTicks(most, step float64) (ticks []plot.Tick) {
 
 // shade gives the colour of a component, from a set that stays distinct to colour-blind eyes.
 func shade(i int) color.Color {
-	return [mostShown]color.RGBA{{0x00, 0x72, 0xb2, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff}, {0xe6, 0x9f, 0x00, 0xff}}[i]
+	return [mostShown]color.RGBA{
+		{0x00, 0x72, 0xb2, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff}, {0xe6, 0x9f, 0x00, 0xff},
+	}[i]
 }
+
+func warning() color.Color { return color.RGBA{0xd5, 0x5e, 0x00, 0xff} }
 
 func grey(level uint8) color.Color { return color.Gray{Y: level} }
 

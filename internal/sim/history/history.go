@@ -133,7 +133,8 @@ func (m *measurements) tabulate(found []Series, began time.Time) table {
 	for _, s := range found {
 		values := slices.Repeat([]float64{math.NaN()}, m.steps)
 		for i, at := range s.Times {
-			if step := int(math.Round(float64(at.Sub(began)) / float64(m.step))); step >= 0 && step < m.steps && !math.IsInf(s.Values[i], 0) {
+			step := int(math.Round(float64(at.Sub(began)) / float64(m.step)))
+			if step >= 0 && step < m.steps && !math.IsInf(s.Values[i], 0) {
 				values[step] = s.Values[i]
 			}
 		}

@@ -52,7 +52,8 @@ start: %s
 duration: %s
 cluster: {nodes: %d, containers_per_node: 4, instances_per_container: %d}
 topology:
-`, r.Name+", as recorded", r.start.UTC().Format(time.RFC3339), scenario.Clock(r.Duration()), r.nodes(), r.InstancesPerContainer)
+`, r.Name+", as recorded", r.start.UTC().Format(time.RFC3339), scenario.Clock(r.Duration()),
+		r.nodes(), r.InstancesPerContainer)
 	for _, c := range r.components {
 		fmt.Fprintf(&b, "  %s: {%s}%s\n", quoted(c.Name), strings.Join(r.keys(c, traces[c.Name]), ", "), c.caveat())
 	}

@@ -79,7 +79,8 @@ type reader struct {
 }
 
 func load(f *yamlfile.File, path string) (*Scenario, error) {
-	doc := document{Seed: 1, Cluster: Cluster{Nodes: 8, ContainersPerNode: 4, InstancesPerContainer: 4, StartDelay: 2 * time.Second}}
+	doc := document{Seed: 1}
+	doc.Cluster = Cluster{Nodes: 8, ContainersPerNode: 4, InstancesPerContainer: 4, StartDelay: 2 * time.Second}
 	f.Decode(&doc)
 	r := reader{file: f, Scenario: &Scenario{
 		File: path, Name: cmp.Or(doc.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))),

@@ -46,7 +46,7 @@ func TestEachMistakeIsNamedAtItsPlace(t *testing.T) {
 		"events: [{at: 10m, stall: work}]":                          "5:11: at: 10m is out of range; give whole seconds from 0s to 9m59s",
 		"events: [{at: 1m, stall: work, kill: master}]":             "5:10: the event has stall and kill",
 		"events: [{at: 1m, kill: work}]":                            `5:19: unknown thing to kill "work"`,
-		"events: [{at: 1m, set: {wrok: {capacity: 1}}}]":            `5:25: unknown component "wrok"`,
+		"events: [{at: 1m, set: {worc: {capacity: 1}}}]":            `5:25: unknown component "worc"`,
 		"events: [{at: 1m, set: {work: {}}}]":                       "5:25: the event sets nothing of work",
 		"events: [{at: 1m, set: {work: {parallelism: 2}}}]":         `5:32: unknown key "parallelism"`,
 		"events: [{at: 1m, slow: {host_of: work}}]":                 "5:19: speed is missing",
@@ -56,12 +56,12 @@ func TestEachMistakeIsNamedAtItsPlace(t *testing.T) {
 		"expect: [{diagnosis: slowhost}]":                           `5:11: unknown diagnosis "slowhost"; did you mean "slow_host"?`,
 		"expect: [{action: skew}]":                                  `5:11: unknown action "skew"`,
 		"expect: [{never: [undo, scael]}]":                          `5:25: unknown diagnosis or action "scael"`,
-		"expect: [{parallelism: {wrok: [1, 2]}}]":                   `5:25: unknown component "wrok"`,
+		"expect: [{parallelism: {worc: [1, 2]}}]":                   `5:25: unknown component "worc"`,
 		"start: monday":                                             "5:1: start:",
 		"cluster: {nodes: 0}":                                       "5:11: nodes: 0 is out of range",
 		"policy: none.yaml":                                         "5:9: policy: open none.yaml",
 		"policy: {objectives: {utilisation: 0.5}}":                  `5:23: unknown key "utilisation"`,
-		"policy: {limits: {components: {wrok: {max: 1}}}}":          `5:32: the topology has no component "wrok"`,
+		"policy: {limits: {components: {worc: {max: 1}}}}":          `5:32: the topology has no component "worc"`,
 		"policy:\n  schedule:\n    - {cron: x, for: 1h, mode: off}": "7:8: ",
 	} {
 		if _, err := Parse("test.yaml", []byte(minimal+added)); err == nil || !strings.Contains(err.Error(), want) {

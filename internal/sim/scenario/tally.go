@@ -54,7 +54,8 @@ func (g *gauge) when() string {
 	if g.outside == 1 {
 		return "at " + Clock(g.first)
 	}
-	return fmt.Sprintf("for %s between %s and %s", Clock(time.Duration(g.outside)*time.Second), Clock(g.first), Clock(g.last+time.Second))
+	return fmt.Sprintf("for %s between %s and %s",
+		Clock(time.Duration(g.outside)*time.Second), Clock(g.first), Clock(g.last+time.Second))
 }
 
 func newTally(s *Scenario, e Expectation) tally {
@@ -118,7 +119,8 @@ func (t *tally) judge(s *Scenario, records []Record) (failures []string) {
 			100**t.InObjective, 100*t.inObjective(), t.good, t.seconds)
 	}
 	if t.Cost != nil && t.cost() > *t.Cost {
-		fail("the cost should be at most %g, and was %.3f (%.0f instance-seconds where %.0f would do)", *t.Cost, t.cost(), t.used, t.needed)
+		fail("the cost should be at most %g, and was %.3f (%.0f instance-seconds where %.0f would do)",
+			*t.Cost, t.cost(), t.used, t.needed)
 	}
 	t.judgeJournal(records, fail)
 	return failures
@@ -127,13 +129,15 @@ func (t *tally) judge(s *Scenario, records []Record) (failures []string) {
 func (t *tally) judgeJournal(records []Record, fail func(format string, args ...any)) {
 	records = keep(records, func(r Record) bool { return r.At >= t.From.Seconds() && r.At < t.Until.Seconds() })
 	if made := changes(records); t.Actions != nil && (len(made) < t.Actions[0] || len(made) > t.Actions[1]) {
-		fail("the number of changes should be %s, and was %d%s", between(float64(t.Actions[0]), float64(t.Actions[1])), len(made), times(made))
+		fail("the number of changes should be %s, and was %d%s",
+			between(float64(t.Actions[0]), float64(t.Actions[1])), len(made), times(made))
 	}
 	named := func(name string) []Record {
 		return keep(records, func(r Record) bool { return r.Diagnosis == name || r.Action == name })
 	}
 	if t.Diagnosis != "" && len(named(t.Diagnosis)) == 0 {
-		fail("there should be the diagnosis %s, and %s", t.Diagnosis, instead(records, func(r Record) string { return r.Diagnosis }))
+		fail("there should be the diagnosis %s, and %s",
+			t.Diagnosis, instead(records, func(r Record) string { return r.Diagnosis }))
 	}
 	if t.Action != "" && len(named(t.Action)) == 0 {
 		fail("there should be the action %s, and %s", t.Action, instead(records, func(r Record) string { return r.Action }))

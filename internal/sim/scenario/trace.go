@@ -97,7 +97,8 @@ func parseTrace(file, text string) ([]float64, error) {
 		case strings.Contains(label, "total") || strings.HasPrefix(label, "sum"):
 			return fail(r, "%.40q looks like a total, and not like a step of the trace; remove the row", r.cells[0])
 		case len(r.cells) != width:
-			return fail(r, "the row ends in column %d, and the rate is in column %d; give each row one number there", len(r.cells), width)
+			return fail(r, "the row ends in column %d, and the rate is in column %d; give each row one number there",
+				len(r.cells), width)
 		case !ok:
 			return fail(r, "%.40q is not a rate; give a number from 0", r.cells[width-1])
 		}
