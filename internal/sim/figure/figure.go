@@ -83,7 +83,13 @@ func Save(path string, r *scenario.Result) error {
 	if _, err := canvas.WriteTo(&file); err != nil {
 		return err
 	}
-	return os.WriteFile(path, file.Bytes(), 0o644)
+	data := file.Bytes()
+	if formatOf(path) == "svg" {
+		// Most machines lack the font that the text was measured in. These have the same widths, or nearly.
+		const family = `style="font-family:Liberation Sans`
+		data = bytes.ReplaceAll(data, []byte(family), []byte(family+",Arial,Helvetica,sans-serif"))
+	}
+	return os.WriteFile(path, data, 0o644)
 }
 
 // busiest picks the components that had the most instances, passing over those without a limit if others have one.
