@@ -42,7 +42,8 @@ func (w *world) noticeFailure(now time.Time) *move {
 	settings, stopping := w.settings(), w.record.Phase == record.Stopping
 	for _, id := range w.members() {
 		heard := w.awake
-		if c := w.member(id); c != nil {
+		// The contact may be the member's replacement. That is for admit to deal with, and must not be restarted.
+		if c := w.contacts[id]; c != nil {
 			heard = later(heard, c.heard)
 		}
 		if now.Sub(heard) > settings.HeartbeatTimeout {
