@@ -149,7 +149,7 @@ func (r *reign) apply(ctx context.Context, decide func(*world, time.Time) (*move
 		return err
 	}
 	committed, err := r.storeFiles(m)
-	if err != nil {
+	if err != nil && r.ctx.Err() == nil {
 		return err
 	}
 	if r.ctx.Err() == nil {
