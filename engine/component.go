@@ -50,9 +50,11 @@ func Resources(cores float64, bytes int64) Option {
 // parallelism, and cannot change once there is state.
 func KeyGroups(n int) Option {
 	return func(c *component) {
-		if c.keyGroups = n; n < 1 {
+		if n < 1 {
 			c.topology.failf("%s cannot have %d key groups; choose from 1 to %d", c.Name(), n, plan.MaxKeyGroups)
+			return
 		}
+		c.keyGroups = n
 	}
 }
 

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/egret-stream/egret/engine/internal/instance"
+import (
+	"slices"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+)
 
 // A DeadLetter is a tuple that a component has given up.
 type DeadLetter struct {
@@ -37,6 +41,8 @@ func (t *Topology) wireDeadLetters() {
 	}
 	if t.deadLetters != nil && len(t.deadLetters.handlers) == 0 {
 		t.failf("no component sends dead letters; give one the option OnError(ErrorPolicy{DeadLetter: true})")
+		// Or else the sink would be reported a second time, for having no input.
+		t.components = slices.DeleteFunc(t.components, func(c *component) bool { return c == t.deadLetters.component })
 	}
 }
 
