@@ -21,6 +21,7 @@ import (
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
+	"github.com/egret-stream/egret/metricsmgr"
 	"github.com/egret-stream/egret/scheduler"
 )
 
@@ -42,6 +43,7 @@ type Process struct {
 	State     statemgr.Manager
 	Storage   storage.Storage
 	Scheduler scheduler.Scheduler
+	Metrics   *metricsmgr.Manager // nil at first; a master that is given one runs the autopilot
 }
 
 // A Cluster runs one topology.
@@ -97,7 +99,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
 			Program: c.program, Topology: c.Topology, Submission: c.submission, Node: node,
-			Listener: listener, State: p.State, Storage: p.Storage, Scheduler: p.Scheduler, Logger: logger,
+			Listener: listener, State: p.State, Storage: p.Storage, Scheduler: p.Scheduler, Logger: logger, Metrics: p.Metrics,
 		})
 		if name == launch.Master {
 			c.master.Store(master)
@@ -106,7 +108,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 	} else {
 		err = container.Run(ctx, container.Config{
 			Program: c.program, Topology: c.Topology, Submission: c.submission, ID: id, Node: node,
-			Listener: listener, State: p.State, Storage: p.Storage, Logger: logger,
+			Listener: listener, State: p.State, Storage: p.Storage, Logger: logger, Metrics: p.Metrics,
 			Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 				return c.Network.dial(ctx, listener.Addr().String(), addr)
 			},
