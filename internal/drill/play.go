@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
@@ -23,7 +24,8 @@ type run struct {
 	began    time.Time
 	recorder *scenario.Recorder
 	lag      *lagMeter
-	cues     []int // the events whose cues have yet to be posted
+	cues     []int          // the events whose cues have yet to be posted
+	slowed   map[int]string // by event: its node
 
 	status control.Status // the last that could be had
 }
@@ -36,7 +38,7 @@ func (d *drill) play(ctx context.Context) (*scenario.Result, error) {
 	}
 	s := d.scenario
 	r := &run{
-		drill: d, began: stored.Activated, lag: newLagMeter(s), cues: cued(s),
+		drill: d, began: stored.Activated, lag: newLagMeter(s), cues: cued(s), slowed: map[int]string{},
 		recorder: scenario.NewRecorder(s, d.policy, stored.Activated, true),
 	}
 	defer r.lag.close()
@@ -62,7 +64,9 @@ func (d *drill) play(ctx context.Context) (*scenario.Result, error) {
 		scene := r.scene(now.Sub(r.began))
 		for last := min(int(scene.Elapsed/time.Second), s.Seconds()) - 1; second <= last; second++ {
 			state := workload.At(second)
-			r.recorder.Add(scenario.Sample{State: state, Lag: scene.Lag.Seconds(), Parallelism: scene.Parallelism})
+			r.recorder.Add(scenario.Sample{
+				State: state, Lag: scene.Lag.Seconds(), Parallelism: scene.Parallelism, Capacity: r.capacity(state),
+			})
 			if err != nil || second < last {
 				guessed++
 			}
@@ -117,6 +121,7 @@ func (r *run) postCues(ctx context.Context) error {
 				return fmt.Errorf("the host of %s is to turn slow, and no container runs it", first)
 			}
 			c.Node = r.status.Containers[i].Node
+			r.slowed[r.cues[0]] = c.Node
 		}
 		if err := r.board.postCue(ctx, r.cues[0], c); err != nil {
 			return err
@@ -134,6 +139,22 @@ func (r *run) scene(elapsed time.Duration) Scene {
 		scene.Parallelism = append(scene.Parallelism, r.status.Components[c.Name].Parallelism)
 	}
 	return scene
+}
+
+// capacity is what each component's instances can do on their nodes, whatever their keys and stalls.
+func (r *run) capacity(state *scenario.State) []float64 {
+	totals := make([]float64, len(r.scenario.Components))
+	for _, container := range r.status.Containers {
+		speed := speedAt(r.scenario, time.Duration(state.Second)*time.Second,
+			func(event int) bool { return r.slowed[event] == container.Node })
+		for _, instance := range container.Instances {
+			name := instance[:max(strings.LastIndex(instance, "-"), 0)]
+			if i := r.scenario.Index(name); i >= 0 {
+				totals[i] += pace(state.Settings[i], r.status.Components[name].Parallelism, speed)
+			}
+		}
+	}
+	return totals
 }
 
 func (r *run) result(guessed int) *scenario.Result {

@@ -107,11 +107,15 @@ func (st *stage) takeCues(ctx context.Context) (back time.Time) {
 	return back
 }
 
-// speed is this node's, as a share of its usual one.
 func (st *stage) speed(at time.Duration) float64 {
+	return speedAt(st.scenario, at, func(event int) bool { return st.slowed[event].Load() })
+}
+
+// speedAt is a node's speed as a share of its usual one, given which of the events have picked it.
+func speedAt(s *scenario.Scenario, at time.Duration, picked func(event int) bool) float64 {
 	speed := 1.0
-	for i := range st.slowed {
-		if e := &st.scenario.Events[i]; st.slowed[i].Load() && e.Active(at) {
+	for i := range s.Events {
+		if e := &s.Events[i]; e.Slow != nil && e.Active(at) && picked(i) {
 			speed = min(speed, e.Slow.Speed)
 		}
 	}

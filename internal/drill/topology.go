@@ -56,7 +56,8 @@ func (st *stage) equip(bolt *engine.Bolt, component int) (workers *engine.Local[
 		return workers, nil
 	}
 	out = engine.AddStream[tuple](bolt, "default")
-	if s.Components[component].Burst > 0 || slices.ContainsFunc(s.Events, func(e scenario.Event) bool { return e.Set[name].Burst > 0 }) {
+	setsBurst := func(e scenario.Event) bool { return e.Set[name].Burst > 0 }
+	if s.Components[component].Burst > 0 || slices.ContainsFunc(s.Events, setsBurst) {
 		bolt.OnTick(beatEvery, func(c *engine.Context) error {
 			workers.Get(c).tick(c, out)
 			return nil
