@@ -60,8 +60,11 @@ func (s *step) takeBack(f *Flight, found finding, undo *Diagnosis) {
 		if other != name && !s.window.together(name, other) {
 			continue
 		}
-		size := f.Action.Parallelism[other]
-		keep := max(int(math.Ceil(rounding*float64(size)*found.value/found.Predicted)), f.Before[other], v.Component(other).Least)
+		size, share := f.Action.Parallelism[other], found.value/found.Predicted
+		if other != name {
+			share /= v.Terms.Objectives.Utilization // it is not the one that is to be flat out
+		}
+		keep := max(int(math.Ceil(rounding*float64(size)*share)), f.Before[other], v.Component(other).Least)
 		if earlier, ok := undo.Parallelism[other]; keep < size && (!ok || keep < earlier) {
 			set(&undo.Parallelism, other, keep)
 		}

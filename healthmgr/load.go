@@ -71,46 +71,12 @@ func (r *ring) slope() float64 {
 	return slope
 }
 
-// selectivity is the tuples that an edge carries for each that its sender takes in. It is measured over minutes, so
-// that a window which fires now and then counts at its mean.
-type selectivity struct {
-	in, out float64
-	// A run of seconds in which the edge has carried much more than that.
-	runIn, runOut float64
-	run           int
-}
-
-func (s *selectivity) take(in, out float64) {
-	const (
-		keep    = 1 - 1.0/120
-		lasting = 10 // seconds after which a rise is the new truth
-	)
-	if in == 0 && out == 0 {
-		return
-	}
-	if in > 0 && out*s.in > 1.25*in*s.out {
-		s.runIn, s.runOut, s.run = s.runIn+in, s.runOut+out, s.run+1
-	} else {
-		s.runIn, s.runOut, s.run = 0, 0, 0
-	}
-	if s.in, s.out = s.in*keep+in, s.out*keep+out; s.run == lasting {
-		*s = selectivity{in: s.runIn, out: s.runOut}
-	}
-}
-
-func (s *selectivity) ratio() float64 {
-	if s.in == 0 {
-		return 0
-	}
-	return s.out / s.in
-}
-
 func (w *window) takeLoad(o *Observation) {
 	backlog := 0.0
 	for i := range o.Components {
 		c, cw := &o.Components[i], &w.components[i]
 		if len(cw.edges) != len(c.Inputs) {
-			cw.edges = make([]selectivity, len(c.Inputs))
+			cw.edges = make([]edge, len(c.Inputs))
 		}
 		for e, input := range c.Inputs {
 			cw.edges[e].take(o.Components[input.From].rate(), input.Rate)
@@ -155,9 +121,19 @@ func (w *window) showLoad(v *View) {
 		for e, input := range c.Inputs {
 			ratio, from := cw.edges[e].ratio(), &v.Components[input.From]
 			c.Offered, c.Backlog = c.Offered+ratio*from.Offered, c.Backlog+ratio*from.Backlog
+			c.Burst += ratio*from.Burst + cw.edges[e].burst()
 			c.Lag, c.Behind = max(c.Lag, from.Lag), c.Behind || from.Behind
 			for s, weight := range w.components[input.From].weights {
 				cw.weights[s] += ratio * weight
+			}
+		}
+	}
+	for i := range v.Components {
+		if taker := &v.Components[i]; taker.Burst > 10*taker.Offered {
+			for j := range v.Components {
+				if c := &v.Components[j]; c.Burst == 0 && w.together(c.Name, taker.Name) {
+					c.Waiting = max(c.Waiting, taker.Offered/max(taker.Throughput, taker.forBurst(v), 2*taker.Offered))
+				}
 			}
 		}
 	}

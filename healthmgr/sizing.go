@@ -14,7 +14,7 @@ import (
 // through the graph, as DS2 does.
 type Sizing struct {
 	// Demand is the capacity to aim for: the offered rate at the policy's utilization, or that rate and the
-	// backlog within catch_up, whichever is more.
+	// backlog within catch_up, or a burst within half of max_lag, whichever is most.
 	Demand float64
 	Need   int // the instances that meet it, whatever the limits
 
@@ -51,8 +51,17 @@ func (c *ComponentView) Reach(n int) float64 {
 	return min(c.CapacityAt(n), c.Capacity/float64(len(c.Instances))/c.Shards[0])
 }
 
-// instancesFor gives the fewest instances with a capacity. A key group cannot be split, so one that fills an
-// instance gets one, and two that each fill half cannot share.
+// Flow gives the rate at which a component must work in order to keep up, and to catch up within a time.
+func (c *ComponentView) Flow(within time.Duration) float64 {
+	return (c.Offered + c.Backlog/within.Seconds()) / (1 - c.Waiting)
+}
+
+func (c *ComponentView) forBurst(v *View) float64 {
+	return c.Burst / (v.Terms.Objectives.MaxLag.Seconds() / 2)
+}
+
+// instancesFor gives the fewest instances with a capacity. A shard cannot be divided, so a key group that fills an
+// instance gets one, two that each fill half cannot share, and a spout's splits must fit in whole numbers.
 func (c *ComponentView) instancesFor(capacity float64) int {
 	n := float64(len(c.Instances))
 	one, own, large := c.Capacity/n, 0, 0
@@ -65,6 +74,9 @@ func (c *ComponentView) instancesFor(capacity float64) int {
 		}
 	}
 	const rounding = 0.02 // of an instance
+	if splits := float64(c.MaxParallelism); c.IsSpout() && splits > 0 && capacity > 0 {
+		large = int(math.Ceil(splits / max(math.Floor(min(one/capacity, 1)*splits+rounding), 1)))
+	}
 	shared := math.Ceil(n*math.Pow(max(rest, 0)/c.Capacity, 1/c.exponent) - rounding)
 	return max(own+int(min(shared, Unlimited)), large, 1)
 }
@@ -97,7 +109,7 @@ func (m *Memory) size(v *View) {
 	for i := range v.Components {
 		c, n := &v.Components[i], len(v.Components[i].Instances)
 		c.Sizing = Sizing{exponent: cmp.Or(m.Curves[c.Name].Exponent, 1)}
-		c.Demand = max(c.Offered/objectives.Utilization, c.Offered+c.Backlog/objectives.CatchUp.Seconds())
+		c.Demand = max(c.Offered/objectives.Utilization, c.Flow(objectives.CatchUp), c.forBurst(v))
 		c.Need = c.instancesFor(c.Demand)
 		if math.IsInf(c.Capacity, 1) && c.Busiest > 0.5 {
 			c.Need = n // it has yet to finish a tuple
@@ -110,6 +122,9 @@ func (m *Memory) size(v *View) {
 		need := c.Need
 		if c.Busiest > 0.95 {
 			need = max(need, n)
+		} else if v.Measuring > 2*v.HoldPeriod() {
+			// A size that has stood for long is not given up for a dip in the noise.
+			need = c.instancesFor(1.05 * c.Demand)
 		}
 		c.Peak, c.Surplus = m.window.components[i].peak.take(v, max(need, c.Least), n)
 	}
@@ -164,6 +179,8 @@ func (m *Memory) grow(v *View) {
 			limit(n, ClusterFull, "it computes, and its machine has no idle CPU")
 		case v.Now.Before(retry):
 			limit(n, ExternalBottleneck, "more instances did not help, and are tried again in %v", retry.Sub(v.Now).Round(time.Second))
+		case v.Now.Sub(retry) < time.Hour:
+			c.Size = max(min(c.Size, 2*n), c.Least) // enough to find out whether the ceiling is still there
 		}
 	}
 	m.throttle(v)
@@ -189,7 +206,7 @@ func (v *View) outOfCPU(c *ComponentView) bool {
 // throttle keeps components from growing for input that cannot get through another.
 func (m *Memory) throttle(v *View) {
 	objectives := v.Terms.Objectives
-	flow := func(c *ComponentView) float64 { return c.Offered + c.Backlog/objectives.CatchUp.Seconds() }
+	flow := func(c *ComponentView) float64 { return c.Flow(objectives.CatchUp) }
 	passes := slices.Repeat([]float64{1}, len(v.Components)) // the share of each spout's flow
 	for i := range v.Components {
 		c := &v.Components[i]
@@ -204,7 +221,7 @@ func (m *Memory) throttle(v *View) {
 		for s, weight := range m.window.components[i].weights {
 			through += weight * passes[s] * flow(&v.Components[s])
 		}
-		c.Size = min(c.Size, max(c.instancesFor(through/objectives.Utilization), len(c.Instances), c.Least))
+		c.Size = min(c.Size, max(c.instancesFor(max(through/objectives.Utilization, c.forBurst(v))), len(c.Instances), c.Least))
 	}
 }
 

@@ -53,6 +53,9 @@ type ComponentView struct {
 	// Offered is the rate that it would get if all the input were read as it comes, and Backlog the tuples that
 	// the unread input will become by the time that it gets here.
 	Offered, Backlog float64
+	// Burst is the tuples that it gets at once when a window upstream fires. The spouts wait until it has taken them.
+	// Waiting is the share of the time that it spends waiting for others to take theirs.
+	Burst, Waiting float64
 	// Behind says that input waits to be read by one of the spouts that feed it, beyond what noise would leave,
 	// and Lag is the greatest of theirs.
 	Behind bool

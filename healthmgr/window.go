@@ -47,7 +47,7 @@ type componentWindow struct {
 	cost      float64 // seconds a tuple, as last measured; it outlasts changes
 	usual     float64 // the same, over many minutes at the present size
 	arrivals  ring    // of a spout
-	edges     []selectivity
+	edges     []edge
 	weights   []float64 // its tuples for each tuple of each spout, by component
 	peak      peak
 }

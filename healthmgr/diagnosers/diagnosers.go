@@ -42,7 +42,9 @@ func lagging(v *healthmgr.View, c *healthmgr.ComponentView) bool {
 // load says what a component is offered and can do.
 func load(c *healthmgr.ComponentView) string {
 	text := fmt.Sprintf("%s is offered %s/s", c.Name, healthmgr.Number(c.Offered))
-	if c.Backlog > 10*c.Offered {
+	if c.Burst > 10*c.Offered {
+		text += fmt.Sprintf(", in bursts of about %s,", healthmgr.Number(c.Burst))
+	} else if c.Backlog > 10*c.Offered {
 		text += fmt.Sprintf(", with %s tuples to catch up on,", healthmgr.Number(c.Backlog))
 	}
 	return fmt.Sprintf("%s and its %s can do %s/s", text, instances(len(c.Instances)), healthmgr.Number(c.Throughput))

@@ -47,10 +47,6 @@ func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time
 	n, maxLag := len(c.Instances), v.Terms.Objectives.MaxLag.Seconds()
 	short, isShort := v.Symptom(detectors.Shortfall, c.Name)
 	atRisk := c.Lag > 2*maxLag/3
-	if !isShort && atRisk && v.Growing && !v.Has(detectors.Shortfall, "") {
-		// Its input comes in bursts that it can take on the mean, but not within max_lag.
-		short, isShort = v.Symptom(detectors.Utilization, c.Name)
-	}
 	if !isShort || v.Explained(c.Name) || !pressed(v, c) {
 		return 0, 0, false
 	}

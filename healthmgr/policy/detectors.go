@@ -21,6 +21,8 @@ var detectors = [...]detector{
 	{"queue_growth", 0.01, span{number, 0, 1000}, "seconds of queued work gained a second"},
 	{"lag", 0.333, span{share, 0.001, 10}, "share of max_lag"},
 	{"utilization", 0.95, span{share, 0.01, 1}, "share of time busy at which an instance counts as saturated"},
+	{"shortfall", 1, span{number, 0.5, 1000}, "what a component must do to keep up and catch up, over what it can"},
+	{"overload", 1.5, span{number, 1.01, 1000}, "input over what a component can do, at which a scale-up does not wait"},
 	{"rate_skew", 1.15, span{number, 1.01, 1000}, "the busiest instance's tuples over its component's mean"},
 	{"time_skew", 1.5, span{number, 1.01, 1000}, "a container's time per tuple over its peers' or its own past"},
 	{"cpu", 0.9, span{share, 0.01, 10}, "share of the container's reserved cores"},
