@@ -26,12 +26,16 @@ func AddKeyedBolt[K comparable, S any](t *Topology, name string, options ...Opti
 	var keyErr, stateErr error
 	b.keys, keyErr = schema.KeyFor[K]()
 	b.states, stateErr = schema.For[S]()
-	if err := errors.Join(keyErr, stateErr); err != nil {
-		t.failf("the state of %s: %w", name, err)
+	if stateErr != nil {
+		t.failf("the state of %s: %w", name, stateErr)
+	}
+	if keyErr != nil || stateErr != nil { // Fields reports a bad key
 		return b
 	}
 	b.plan.State = "map[" + b.keys.Codec().Type().String() + "]" + b.states.Type().String()
-	b.newState = func(c *Context) instance.State { return &state[K, S]{b, c.env, make([]table[K, S], b.keyGroups)} }
+	b.newState = func(c *Context) instance.State {
+		return &state[K, S]{bolt: b, env: c.env, tables: make([]table[K, S], b.keyGroups)}
+	}
 	return b
 }
 
@@ -42,6 +46,9 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 	subscribe(b.Bolt, input.grouped, func(c *Context, batch *stmgr.Batch) error {
 		env, tuples, s := c.env, batch.Values.(*values[T]).tuples, c.state.(*state[K, S])
 		for env.Next() {
+			if env.At%lookAhead == 0 {
+				s.warm(batch.Hashes[env.At:])
+			}
 			tuple, hash := tuples[env.At], batch.Hashes[env.At]
 			key, t := keyOf(tuple), s.table(hash)
 			if env.Tentative {
@@ -107,6 +114,30 @@ type state[K comparable, S any] struct {
 	bolt   *KeyedBolt[K, S]
 	env    *instance.Env
 	tables []table[K, S] // by key group
+	warmth uint64        // the sum of what warm has read, so that the compiler keeps the reads
+}
+
+// lookAhead is how many tuples' entries are fetched together.
+const lookAhead = 32
+
+// warm brings the entries of the next tuples into the cache. Large state costs a miss for the entry and another for
+// a string key's bytes. Met one by one, between calls of the user's code, those are most of a tuple's cost. In loops
+// that do nothing else, the processor overlaps them.
+func (s *state[K, S]) warm(hashes []uint64) {
+	var entries [lookAhead]*entry[K, S]
+	n, sum := 0, uint64(0)
+	for _, hash := range hashes[:min(len(hashes), lookAhead)] {
+		if t := s.tables[plan.KeyGroup(hash, len(s.tables))].entries; len(t) > 0 {
+			entries[n] = &t[hash&uint64(len(t)-1)]
+			sum, n = sum+entries[n].tag, n+1
+		}
+	}
+	for _, e := range entries[:n] {
+		if key, ok := any(&e.key).(*string); ok && *key != "" {
+			sum += uint64((*key)[0])
+		}
+	}
+	s.warmth += sum
 }
 
 func (s *state[K, S]) table(hash uint64) *table[K, S] {
