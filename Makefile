@@ -18,7 +18,7 @@ test-long: tools
 		bash scripts/test.sh -tags long -skip Soak -timeout 2h
 
 soak: tools
-	go test -tags long -run Soak -count=1 -timeout 12h -v ./e2e/...
+	go test -tags long -run Soak -count=1 -timeout 12h -v ./e2e
 
 fuzz:
 	@bash scripts/fuzz.sh $(FUZZ_TIME)

@@ -88,9 +88,12 @@ func (c *chaos) suffer(f fault, before control.Status) control.Status {
 		c.run("update", "--container-number", "2")
 		before = c.awaitSteady()
 	}
+	began := time.Now()
 	f.inject(c, before)
 	after := c.awaitSteady()
-	if restored := after.Restores > before.Restores; restored != (f.traits&costsRestore != 0) {
+	restores := after.Restores - before.Restores
+	// A replacement that is slow to start is given up in its turn, which may cost another restore.
+	if (restores > 0) != (f.traits&costsRestore != 0) || restores > 1 && time.Since(began) < heartbeatTimeout {
 		t.Fatalf("%s: restores went from %d to %d, the last for: %v", f.name, before.Restores, after.Restores, after.Failure)
 	}
 	c.awaitFlow(workers(after), 1)
@@ -127,7 +130,8 @@ func (c *chaos) spares(flags []string) bool {
 	if c.spared == 0 {
 		return true
 	}
-	_, kept := runJSON[plan.Packing](c.topology, "update", append(flags, "--dry-run", "--dry-run-format", "json")...).Container(c.spared)
+	packing := runJSON[plan.Packing](c.topology, "update", append(flags, "--dry-run", "--dry-run-format", "json")...)
+	_, kept := packing.Container(c.spared)
 	return kept
 }
 
@@ -154,10 +158,8 @@ func (c *chaos) freeze(pid int) (thaw func()) {
 func (c *chaos) killContainer(before control.Status) { c.kill(c.pickContainer(before).PID) }
 
 func (c *chaos) killMaster(before control.Status) {
-	c.kill(before.Containers[0].PID)
-	c.await("a new master", func(s control.Status) bool {
-		return len(s.Away) == 0 && s.Containers[0].PID != before.Containers[0].PID
-	})
+	c.kill(masterPID(before))
+	c.await("a new master", func(s control.Status) bool { return masterPID(s) != 0 && masterPID(s) != masterPID(before) })
 }
 
 // killBothDuringSwitch holds the switch open by stalling one instance of tally, while the others go on with it. No
@@ -170,7 +172,7 @@ func (c *chaos) killBothDuringSwitch(before control.Status) {
 	c.awaitRecord("the switch", switching)
 
 	unhold := c.set(steer.Hold, "")
-	c.kill(before.Containers[0].PID, c.pickContainer(before).PID)
+	c.kill(masterPID(before), c.pickContainer(before).PID)
 	if r := c.record(); !switching(r) {
 		c.t.Errorf("the kill was not during the switch: %s", record.Encode(r))
 	}
@@ -199,7 +201,9 @@ func (c *chaos) cutConnection(before control.Status) {
 	c.random.Shuffle(len(both), func(i, j int) { both[i], both[j] = both[j], both[i] })
 	c.set(steer.Cut, c.record().Members[both[1].ID].Addr)
 	c.awaitAnswer(steer.Obeyed, func() { c.signal(steer.SignalCut, both[0].PID) })
-	r := c.awaitRecord("a restore", func(r *record.Record) bool { return r.Restores > before.Restores && r.Phase == record.Running })
+	r := c.awaitRecord("a restore", func(r *record.Record) bool {
+		return r.Restores > before.Restores && r.Phase == record.Running
+	})
 	if !strings.Contains(r.Failure.Message, "the connection between containers") {
 		c.t.Errorf("the restore is put down to: %v", r.Failure)
 	}
@@ -210,7 +214,7 @@ func (c *chaos) cutConnection(before control.Status) {
 	}
 }
 
-// freezeContainer thaws it once it has been given up, so that it races with the scheduler's kill.
+// freezeContainer thaws it as soon as it has been given up, which races with the scheduler's kill.
 func (c *chaos) freezeContainer(before control.Status) {
 	frozen := c.pickContainer(before)
 	thaw := c.freeze(frozen.PID)
@@ -247,7 +251,9 @@ func (c *chaos) freezeContainerOutOfReach(before control.Status) {
 
 func (c *chaos) awaitGivenUp(container control.Container) *record.Record {
 	c.t.Helper()
-	return c.awaitRecord("the container to be given up", func(r *record.Record) bool { return r.Members[container.ID].PID != container.PID })
+	return c.awaitRecord("the container to be given up", func(r *record.Record) bool {
+		return r.Members[container.ID].PID != container.PID
+	})
 }
 
 func (c *chaos) awaitEnded(container control.Container) {
@@ -259,7 +265,7 @@ func (c *chaos) awaitEnded(container control.Container) {
 
 func (c *chaos) freezeMaster(before control.Status) {
 	term := c.record().Term
-	thaw := c.freeze(before.Containers[0].PID)
+	thaw := c.freeze(masterPID(before))
 	c.rideOutStall(before, "master", "the master")
 	thaw()
 	c.awaitRecord("a new term", func(r *record.Record) bool { return r.Term > term })
@@ -281,11 +287,11 @@ func (c *chaos) usurpMaster(before control.Status) {
 	defer func() {
 		_ = second.Process.Kill() // it fails only if it has ended
 		_ = second.Wait()
-		c.await("the first master to take office again", func(s control.Status) bool { return s.Containers[0].PID == first.PID })
+		c.awaitMaster(first.PID)
 	}()
 	defer thaw()
 
-	c.await("the second master to take office", func(s control.Status) bool { return s.Containers[0].PID == second.Process.Pid })
+	c.awaitMaster(second.Process.Pid)
 	c.run("update", c.pickSizes(before)...)
 	c.switches++
 	changed, term := c.awaitSteady(), c.record().Term
@@ -298,11 +304,24 @@ func (c *chaos) usurpMaster(before control.Status) {
 		return unless(page.sum("egret_plan_epoch") == 0, "it still speaks for a plan")
 	})
 	after := c.awaitSteady()
-	samePID := func(a, b control.Container) bool { return a.PID == b.PID }
-	if now := c.record().Term; now != term || after.Epoch != changed.Epoch || !slices.EqualFunc(after.Containers, changed.Containers, samePID) {
+	same := slices.EqualFunc(after.Containers, changed.Containers, func(a, b control.Container) bool { return a.PID == b.PID })
+	if now := c.record().Term; now != term || after.Epoch != changed.Epoch || !same {
 		t.Errorf("term %d, epoch %d and %+v have become %d, %d and %+v",
 			term, changed.Epoch, changed.Containers, now, after.Epoch, after.Containers)
 	}
+}
+
+func (c *chaos) awaitMaster(pid int) {
+	c.t.Helper()
+	c.await(fmt.Sprint("process ", pid, " to be the master"), func(s control.Status) bool { return masterPID(s) == pid })
+}
+
+// masterPID gives 0 while there is no master.
+func masterPID(s control.Status) int {
+	if len(s.Containers) == 0 || s.Containers[0].ID != 0 {
+		return 0
+	}
+	return s.Containers[0].PID
 }
 
 // failureLog gives a writer whose text is logged if the test fails.

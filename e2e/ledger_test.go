@@ -129,7 +129,9 @@ func (l *ledger) awaitSteady() control.Status {
 	l.awaitRecord("a new checkpoint", func(r *record.Record) bool {
 		return r.Phase == record.Running && r.Change == nil && r.Committed().ID > marker
 	})
-	return l.await("nothing to be away", func(s control.Status) bool { return s.State == control.Running && len(s.Away) == 0 })
+	return l.await("nothing to be away", func(s control.Status) bool {
+		return s.State == control.Running && len(s.Away) == 0
+	})
 }
 
 // awaitFlow waits until so many more records have reached the sink. It asks only the containers themselves.

@@ -85,7 +85,8 @@ func TestExplainGivesACrashsCauseAfterNomadHasCollectedItsLog(t *testing.T) {
 	eventually(t, "Nomad to collect the allocation", func() error {
 		_ = l.nomad.Allocations().GC(&api.Allocation{ID: allocation}, nil) // refused too early, or a second time
 		_, err := l.try("logs", "1")
-		return unless(err != nil && strings.Contains(err.Error(), "no longer has these logs"), "egret logs gives the error %v", err)
+		gone := err != nil && strings.Contains(err.Error(), "no longer has these logs")
+		return unless(gone, "egret logs gives the error %v", err)
 	})
 	explained := l.run("explain")
 	for _, want := range []string{steer.PanicText, "tally-0", "main.misbehave", "of split"} {
@@ -93,6 +94,20 @@ func TestExplainGivesACrashsCauseAfterNomadHasCollectedItsLog(t *testing.T) {
 			t.Errorf("explain does not say %q:\n%s", want, explained)
 		}
 	}
+}
+
+func TestStatusSaysHowAKilledContainerEnded(t *testing.T) {
+	onBothClusters(t, func(_ *testing.T, s *site) {
+		l := startLedger(s, effectivelyOnce(), []string{"--container-number", "2"})
+		killed := workers(l.awaitSteady())[1]
+		l.signal(syscall.SIGKILL, killed.PID)
+		l.await("the cause", func(s control.Status) bool {
+			return s.Failure != nil && s.Failure.Container == killed.ID && s.Failure.Exit == "signal: killed"
+		})
+		if end := l.finish(); end.Restores != 1 {
+			s.t.Errorf("one kill cost %d restores, the last for: %v", end.Restores, end.Failure)
+		}
+	})
 }
 
 func TestDamagedNewestCheckpointStopsTheTopologyAndIsNamed(t *testing.T) {
@@ -121,7 +136,8 @@ func TestDamagedNewestCheckpointStopsTheTopologyAndIsNamed(t *testing.T) {
 			l.signal(syscall.SIGKILL, running.Containers[reader].PID)
 			failed := l.await("the topology to fail", func(s control.Status) bool { return s.State == control.Failed })
 			if !strings.Contains(failed.Failure.Message, name) || failed.Checkpoint != r.Committed().ID {
-				t.Errorf("it failed at checkpoint %d with %q, want %d and %s", failed.Checkpoint, failed.Failure, r.Committed().ID, name)
+				t.Errorf("it failed at checkpoint %d with %q, want %d and %s",
+					failed.Checkpoint, failed.Failure, r.Committed().ID, name)
 			}
 			if _, err := l.try("status", "--check"); err == nil {
 				t.Error("status --check passes")

@@ -51,7 +51,8 @@ func (l *ledger) rideOutStall(before control.Status, key, name string) {
 	// The last commit came a little before the outage began, or was under way as it did.
 	least, most := (outageLength - time.Second).Seconds(), time.Since(began).Seconds()+before.UnpublishedSeconds+5
 	if s.UnpublishedSeconds < least || s.UnpublishedSeconds > most {
-		l.t.Errorf("without %s, nothing has been published for %.1f s, want %.1f to %.1f", name, s.UnpublishedSeconds, least, most)
+		l.t.Errorf("without %s, nothing has been published for %.1f s, want %.1f to %.1f",
+			name, s.UnpublishedSeconds, least, most)
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // lease is how long a silent master keeps its place.
-const lease = 2 * time.Second
+const lease = 3 * time.Second
 
 // A site is one test's EGRET_HOME, with one cluster in it. It has its own storage and its own way to the servers, so
 // that those can fail for it alone.

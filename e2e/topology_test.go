@@ -34,7 +34,8 @@ func (s *site) submit(name string, args ...string) *topology {
 	s.t.Cleanup(func() { must(s.t, records.Close()) })
 	unique := fmt.Sprint(name, "-", suite.topologies.Add(1))
 	top := &topology{s, record.Topology{Role: "default", Env: "default", Name: unique}, records}
-	_, err = s.egret(append([]string{"submit", s.cluster, program(s.t, name), unique, "--timeout", patience.String()}, args...)...)
+	command := []string{"submit", s.cluster, program(s.t, name), unique, "--timeout", patience.String()}
+	_, err = s.egret(append(command, args...)...)
 	must(s.t, err)
 	s.t.Cleanup(top.remove)
 	return top
@@ -48,7 +49,7 @@ func (s *site) policy(text string) string {
 
 // try runs a command on the topology.
 func (top *topology) try(command string, args ...string) (string, error) {
-	return top.egret(slices.Concat(strings.Fields(command), []string{top.cluster, top.Name, "--timeout", patience.String()}, args)...)
+	return top.egret(append([]string{command, top.cluster, top.Name, "--timeout", patience.String()}, args...)...)
 }
 
 // run is try for a command that must succeed.
