@@ -88,11 +88,11 @@ linters:
         internal-scheduler:
           files:
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,wordcount,cluster}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill,launch,cluster}/**"
             - "!$test"
           deny:
             - pkg: github.com/egret-stream/egret/scheduler
-              desc: below the command, only internal/cluster opens a scheduler
+              desc: below the command, only internal/cluster opens a scheduler, and internal/launch describes jobs to it
 
   exclusions:
     presets: [std-error-handling]

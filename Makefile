@@ -3,7 +3,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 FUZZ_TIME ?= 10s
 
-.PHONY: build test test-long soak fuzz lint tools
+.PHONY: build test test-long soak fuzz bench bench-growth lint tools
 
 build:
 	CGO_ENABLED=0 go build -o bin/egret ./cmd/egret
@@ -19,6 +19,14 @@ test-long: tools
 
 soak: tools
 	go test -tags long -run Soak -count=1 -timeout 12h -v ./e2e
+
+# Egret beside Flink, and how Egret's costs grow. BENCH passes flags, as in BENCH="-rounds 1 -only latency".
+bench:
+	@test -n "$$FLINK_LIB" || bash scripts/install.sh flink
+	FLINK_LIB="$${FLINK_LIB:-$$(find $(CURDIR)/.tools/flink -name 'flink-dist-*.jar' -exec dirname {} +)}" go run ./bench $(BENCH)
+
+bench-growth:
+	go run ./bench -growth -rounds 1 -warm 5s -window 10s $(BENCH)
 
 fuzz:
 	@bash scripts/fuzz.sh $(FUZZ_TIME)

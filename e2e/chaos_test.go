@@ -20,7 +20,9 @@ func TestGuaranteeHoldsThroughEachFault(t *testing.T) {
 				status := c.awaitSteady()
 				for _, f := range faults() {
 					if !c.can(f) {
-						t.Logf("%s: not possible here", f.name)
+						if f.traits&needsRoot != 0 {
+							t.Run(f.name, func(t *testing.T) { t.Skip("it mounts a file system, which needs root on Linux") })
+						}
 						continue
 					}
 					began := time.Now()

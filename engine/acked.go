@@ -14,7 +14,8 @@ import (
 // instance has in flight, and their time.
 type AckedSpout[T, ID any] interface {
 	// Next gives the next tuple. Its errors are those of [Reader.Next]. A spout that replays failed tuples from
-	// its own memory must give those first: one that is about to be retired is asked once for each failure.
+	// its own memory must give those first: one that is about to be retired is asked once for each failure, for
+	// two message time-outs.
 	Next(c *Context) (T, ID, error)
 
 	// Ack says that a tuple's tree is complete and, if it reaches keyed state or a sink, checkpointed.

@@ -226,6 +226,23 @@ func TestASpoutRetiresOnlyWhenItsTuplesAreSettled(t *testing.T) {
 	})
 }
 
+func TestATupleThatAlwaysFailsDoesNotKeepASpoutFromRetiring(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		top := New("poison")
+		top.SetConfig("egret.max_spout_pending", "1")
+		_, numbers := addBroker(top, 2, Parallelism(2))
+		Handle(AddBolt(top, "refuse"), numbers.Shuffle(), func(c *Context, _ int) error {
+			time.Sleep(100 * time.Millisecond)
+			c.Hold().Fail()
+			return nil
+		})
+		r := launchIn(t, top, 1)
+		if r.resize("queue", 1); r.record().Restores != 0 {
+			t.Errorf("it took a restore: %v", r.record().Failure)
+		}
+	})
+}
+
 func TestUnderAtMostOnceATupleIsAckedBeforeAnybodySeesIt(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		top, seen := New("once"), new(notes[int])

@@ -15,7 +15,7 @@ type grouped[T any] struct {
 	grouping[T]
 }
 
-func (g grouped[T]) input() grouped[T] { return g }
+func (g grouped[T]) input() grouped[T] { return g } //nolint:unused // it makes g an Input, which the linter misses in generic code
 
 type grouping[T any] struct {
 	kind   groupingKind

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
 	"iter"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
@@ -34,7 +31,7 @@ func AddKeyedBolt[K comparable, S any](t *Topology, name string, options ...Opti
 	}
 	b.plan.State = "map[" + b.keys.Codec().Type().String() + "]" + b.states.Type().String()
 	b.newState = func(c *Context) instance.State {
-		return &state[K, S]{bolt: b, env: c.env, tables: make([]table[K, S], b.keyGroups)}
+		return &state[K, S]{bolt: b, env: c.env, tables: make([]table[K, S], b.keyGroups), amended: make([]amendments, b.keyGroups)}
 	}
 	return b
 }
@@ -50,13 +47,10 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 				s.warm(batch.Hashes[env.At:])
 			}
 			tuple, hash := tuples[env.At], batch.Hashes[env.At]
-			key, t := keyOf(tuple), s.table(hash)
-			if env.Tentative {
-				s.remember(t, hash, key)
-			}
-			entry := t.find(hash, key)
-			if entry == nil {
-				entry = t.insert(hash, b.keys.Clone(key))
+			key, group := keyOf(tuple), plan.KeyGroup(hash, len(s.tables))
+			entry := s.tables[group].find(hash, key)
+			if entry == nil || env.Sealed(group) || env.Tentative {
+				entry = s.prepare(group, hash, key)
 			}
 			if err := handle(c, &entry.state, tuple); err != nil {
 				return err
@@ -108,93 +102,3 @@ func (b *KeyedBolt[K, S]) stateOf(c *Context) *state[K, S] {
 	}
 	return s
 }
-
-// state is one instance's keyed state.
-type state[K comparable, S any] struct {
-	bolt   *KeyedBolt[K, S]
-	env    *instance.Env
-	tables []table[K, S] // by key group
-	warmth uint64        // the sum of what warm has read, so that the compiler keeps the reads
-}
-
-// lookAhead is how many tuples' entries are fetched together.
-const lookAhead = 32
-
-// warm brings the entries of the next tuples into the cache. Large state costs a miss for the entry and another for
-// a string key's bytes. Met one by one, between calls of the user's code, those are most of a tuple's cost. In loops
-// that do nothing else, the processor overlaps them.
-func (s *state[K, S]) warm(hashes []uint64) {
-	var entries [lookAhead]*entry[K, S]
-	n, sum := 0, uint64(0)
-	for _, hash := range hashes[:min(len(hashes), lookAhead)] {
-		if t := s.tables[plan.KeyGroup(hash, len(s.tables))].entries; len(t) > 0 {
-			entries[n] = &t[hash&uint64(len(t)-1)]
-			sum, n = sum+entries[n].tag, n+1
-		}
-	}
-	for _, e := range entries[:n] {
-		if key, ok := any(&e.key).(*string); ok && *key != "" {
-			sum += uint64((*key)[0])
-		}
-	}
-	s.warmth += sum
-}
-
-func (s *state[K, S]) table(hash uint64) *table[K, S] {
-	group := plan.KeyGroup(hash, len(s.tables))
-	s.env.Touch(group)
-	return &s.tables[group]
-}
-
-// remember arranges for a key's state to be put back as it is now, if the call at hand fails.
-func (s *state[K, S]) remember(t *table[K, S], hash uint64, key K) {
-	e := t.find(hash, key)
-	if e == nil {
-		s.env.Defer(nil, func() { t.delete(hash, key) })
-		return
-	}
-	key, saved := e.key, s.bolt.states.Append(nil, &e.state)
-	s.env.Defer(nil, func() {
-		t.delete(hash, key)
-		if _, err := s.bolt.states.Decode(saved, &t.insert(hash, key).state); err != nil {
-			instance.Refuse("the state of %s cannot be decoded: %w", s.bolt.keys.Format(key), err)
-		}
-	})
-}
-
-// Encode gives the number of keys, and then each key and its state.
-func (s *state[K, S]) Encode(group int) []byte {
-	t, keys := &s.tables[group], s.bolt.keys.Codec()
-	data := binary.AppendUvarint(make([]byte, 0, 16*t.live+1), uint64(t.live))
-	for e := range t.all() {
-		data = s.bolt.states.Append(keys.Append(data, &e.key), &e.state)
-	}
-	return data
-}
-
-func (s *state[K, S]) Load(group int, data []byte) (err error) {
-	n, size := binary.Uvarint(data)
-	if size <= 0 || n > uint64(len(data)) {
-		return errors.New("its number of keys is wrong")
-	}
-	// Keys and states will point into data, so it must not be part of something larger.
-	data = bytes.Clone(data[size:])
-	t, keys := newTable[K, S](int(n)), s.bolt.keys
-	key := new(K)
-	for range n {
-		if data, err = keys.Codec().Decode(data, key); err != nil {
-			return err
-		}
-		hash := keys.Hash(*key)
-		if plan.KeyGroup(hash, len(s.tables)) != group || t.find(hash, *key) != nil {
-			return errors.New("a key is repeated, or belongs to another group")
-		}
-		if data, err = s.bolt.states.Decode(data, &t.insert(hash, *key).state); err != nil {
-			return err
-		}
-	}
-	s.tables[group] = t
-	return nil
-}
-
-func (s *state[K, S]) Drop(group int) { s.tables[group] = table[K, S]{} }

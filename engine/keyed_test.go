@@ -3,12 +3,15 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/record"
 )
 
 func TestKeyedStateAndDeletionsLastThroughRestoresAndResizes(t *testing.T) {
@@ -163,6 +166,97 @@ func TestKeysThatComeAndGoDoNotGrowTheTable(t *testing.T) {
 	}
 }
 
+func TestACheckpointHasAGroupAsItWasBeforeItsAmendments(t *testing.T) {
+	t.Parallel()
+	bolt := AddKeyedBolt[int, int](New("amend"), "count")
+	load := func(t *rapid.T, data []byte) (*state[int, int], map[int]int) {
+		s, all := &state[int, int]{bolt: bolt, tables: make([]table[int, int], 1), amended: make([]amendments, 1)}, map[int]int{}
+		if err := s.Load(0, data); err != nil {
+			t.Fatal(err)
+		}
+		for e := range s.tables[0].all() {
+			all[e.key] = e.state
+		}
+		return s, all
+	}
+	amendments := 0
+	rapid.Check(t, func(t *rapid.T) {
+		s, _ := load(t, []byte{0})
+		before, n := map[int]int{}, rapid.IntRange(0, 500).Draw(t, "keys")
+		for key := range n {
+			s.tables[0].insert(bolt.keys.Hash(key), key).state, before[key] = key, key
+		}
+		after := maps.Clone(before)
+		for _, key := range rapid.SliceOf(rapid.IntRange(max(n-10, 0), n+10)).Draw(t, "writes") {
+			if hash := bolt.keys.Hash(key); s.amend(0, hash, key) {
+				s.tables[0].find(hash, key).state++
+				after[key]++
+				amendments++
+			}
+		}
+		for _, want := range []map[int]int{before, after} {
+			if _, got := load(t, s.Encode(0)); !maps.Equal(got, want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	})
+	if amendments == 0 {
+		t.Error("every amendment was declined")
+	}
+}
+
+// A watchedCount is a state that calls a function whenever it is encoded.
+type watchedCount struct {
+	n       uint8
+	encoded func()
+}
+
+func (s watchedCount) MarshalBinary() ([]byte, error) {
+	if s.encoded != nil {
+		s.encoded()
+	}
+	return []byte{s.n}, nil
+}
+
+func (s *watchedCount) UnmarshalBinary(data []byte) error {
+	s.n = data[0]
+	return nil
+}
+
+func TestATupleDuringACheckpointCostsOneKeyAndIsNotInThatCheckpoint(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		// The upload takes the groups in order, so it is held up in the first before it has begun on the second.
+		top, input := New("amend"), new(feed[int])
+		count := AddKeyedBolt[int, watchedCount](top, "count", KeyGroups(2))
+		second := func(key int) bool { return plan.KeyGroup(count.keys.Hash(key), 2) == 1 }
+		var encoded atomic.Int64
+		release, counts := make(chan struct{}), AddStream[string](count, "counts")
+		HandleKeyed(count, Fields(AddSpout(top, "read", input), itself), func(c *Context, s *watchedCount, key int) error {
+			if s.encoded = func() { <-release }; second(key) {
+				s.encoded = func() { encoded.Add(1) }
+			}
+			s.n++
+			counts.Emit(c, fmt.Sprint(key, "=", s.n))
+			return nil
+		})
+		out, r := collect(top, "out", counts), launchIn(t, top, 1)
+		input.add(upTo(1000)...)
+		r.await(func(rec *record.Record) bool { return rec.Pending != nil })
+		settle()
+		again := slices.DeleteFunc(upTo(1000), func(key int) bool { return !second(key) })[:3]
+		input.add(again...)
+		if settle(); encoded.Load() != 3 {
+			t.Errorf("three tuples had %d keys encoded", encoded.Load())
+		}
+		close(release)
+		r.await(func(rec *record.Record) bool { return rec.Committed().ID > 0 })
+		r.crash("c1")
+		input.end()
+		r.finish(1)
+		wantInAnyOrder(t, "the output", out.output(), countsOf(upTo(1000), again)...)
+	})
+}
+
 func FuzzKeyGroup(f *testing.F) {
 	type profile struct {
 		Visits int
@@ -171,7 +265,7 @@ func FuzzKeyGroup(f *testing.F) {
 	}
 	bolt := AddKeyedBolt[string, profile](New("fuzz"), "keep")
 	empty := func() *state[string, profile] {
-		return &state[string, profile]{bolt: bolt, tables: make([]table[string, profile], 2)}
+		return &state[string, profile]{bolt: bolt, tables: make([]table[string, profile], 2), amended: make([]amendments, 2)}
 	}
 	seed := empty()
 	f.Add(seed.Encode(0))

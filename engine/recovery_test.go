@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -180,4 +181,48 @@ func TestACommitIsTriedAgainUntilItsTransactionExpires(t *testing.T) {
 			wantMention(t, rec.Failure, "out", "transaction 7: the transaction has expired")
 			wantInOrder(t, "the output", sink.output(), 1)
 		})
+}
+
+func TestAnInstanceThatCannotOpenDropsItsChangeWithNoRestore(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		var full atomic.Bool
+		top, input := New("full"), new(feed[int])
+		call := AddBolt(top, "call")
+		Handle(call, AddSpout(top, "read", input).Shuffle(), ignore)
+		PerInstance(call, func(*Context) (any, error) {
+			if full.Load() {
+				return nil, errors.New("too many connections")
+			}
+			return nil, nil
+		})
+		r := launchIn(t, top, 1)
+		r.running()
+		full.Store(true)
+		wantMention(t, r.update(control.UpdateRequest{Parallelism: map[string]int{"call": 2}}),
+			"call-1: too many connections; the topology stays at its old size")
+		full.Store(false)
+		r.resize("call", 2)
+		input.end()
+		r.finish(0)
+	})
+}
+
+func TestAnUpdateThatARestoreFinishesReturnsOnlyOnceItsPlanRuns(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		var failed atomic.Bool
+		top := New("late")
+		work := AddBolt(top, "work")
+		Handle(work, AddSpout(top, "read", new(feed[int])).Shuffle(), ignore)
+		PerInstance(work, func(*Context) (any, error) { time.Sleep(time.Second); return nil, nil })
+		work.OnFlush(func(*Context) error {
+			if !failed.Swap(true) {
+				return errors.New("at the switch")
+			}
+			return nil
+		})
+		r := launchIn(t, top, 1)
+		if r.resize("work", 2); r.record().Phase != record.Running || r.record().Restores != 1 {
+			t.Errorf("the update returned at %+v", r.record())
+		}
+	})
 }

@@ -170,9 +170,9 @@ func (e *emitter[T]) checkSize() {
 // theirs can still be the call's.
 func (e *emitter[T]) emitLater(tuple T, target int) {
 	for _, r := range e.routes {
-		if r.kind == byFields {
+		if r.hash != nil {
 			r.hash(tuple)
-		} else if r.kind == byCustom {
+		} else if r.choose != nil {
 			r.choose(tuple, r.Instances(), r.check)
 		}
 	}

@@ -33,20 +33,31 @@ func newTable[K comparable, S any](n int) table[K, S] {
 }
 
 func (t *table[K, S]) find(hash uint64, key K) *entry[K, S] {
-	mask := uint64(len(t.entries) - 1)
-	for i := hash & mask; i < uint64(len(t.entries)); i = (i + 1) & mask {
-		if e := &t.entries[i]; e.tag == hash|occupied && e.key == key {
-			return e
-		} else if e.tag == vacant {
-			break
-		}
+	if i := t.slot(hash, key); i >= 0 {
+		return &t.entries[i]
 	}
 	return nil
 }
 
+// slot gives the position of a key's entry, or -1.
+func (t *table[K, S]) slot(hash uint64, key K) int {
+	mask := uint64(len(t.entries) - 1)
+	for i := hash & mask; i < uint64(len(t.entries)); i = (i + 1) & mask {
+		if e := &t.entries[i]; e.tag == hash|occupied && e.key == key {
+			return int(i)
+		} else if e.tag == vacant {
+			break
+		}
+	}
+	return -1
+}
+
+// full reports whether the next insert will move the entries.
+func (t *table[K, S]) full() bool { return 5*(t.used+1) > 4*len(t.entries) }
+
 // insert adds a key that the table lacks, with the zero state.
 func (t *table[K, S]) insert(hash uint64, key K) *entry[K, S] {
-	if 5*(t.used+1) > 4*len(t.entries) {
+	if t.full() {
 		grown := newTable[K, S](t.live + t.live/2 + 1)
 		for e := range t.all() {
 			grown.insert(e.tag, e.key).state = e.state

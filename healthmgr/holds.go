@@ -69,9 +69,21 @@ func (s *step) explainIdleness() {
 		s.wait("it is letting the topology settle before it measures")
 	case v.Behind():
 		s.Waiting = append(s.Waiting, "the topology is behind, and has the capacity to catch up")
+	case v.Has("errors", ""):
+		s.Waiting = append(s.Waiting, "the topology keeps up; nothing shrinks during a surge of errors, which may pass for spare time")
 	default:
-		s.Waiting = append(s.Waiting, "the topology keeps up, and no component has a fifth of its instances to spare")
+		for i := range v.Components {
+			if c := &v.Components[i]; c.Need < c.Least && len(c.Instances) == c.Least {
+				s.wait("%s needs %d, and a pin or the policy's min keeps it at %d", c.Name, c.Need, c.Least)
+			}
+		}
+		s.Waiting = append(s.Waiting, "the topology keeps up, and no component could shed a fifth of its instances")
 	}
+}
+
+// isFault reports whether a diagnosis is of a topology that is not doing its job, whatever its size.
+func (d Diagnosis) isFault() bool {
+	return d.Name == NoData || d.Name == CrashLoop || d.Name == CommitStalled
 }
 
 // Missed lists the objectives that a topology does not meet, as of the last step.
@@ -85,7 +97,7 @@ func (m *Memory) Missed() []string {
 		missed = append(missed, fmt.Sprintf("the lag is %s s, and max_lag is %v", Number(m.window.lag), most))
 	}
 	for _, d := range v.Diagnoses {
-		if d.Name == NoData || d.Name == CrashLoop || d.Name == CommitStalled {
+		if d.isFault() {
 			missed = append(missed, strings.ReplaceAll(d.Name, "_", " ")+": "+d.Reason)
 		}
 	}

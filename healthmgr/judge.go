@@ -39,18 +39,14 @@ func (s *step) judge() {
 		}
 		return
 	case change.Error != "" || finished:
-		if delete(s.Avoid, f.Action.Leave); change.NoRoom {
-			s.FullUntil = v.Now.Add(lookAgain)
-		} else {
-			s.QuietUntil = v.Now.Add(lookAgain / 4)
-		}
 		s.conclude(Failed, cmp.Or(change.Error, "the input ended first"))
+		s.backOff(f, change.NoRoom)
 		return
 	default:
 		return
 	}
 	switch {
-	case len(v.Components) > 0 && s.superseded(f):
+	case len(v.Components) > 0 && s.superseded(f.Action.Parallelism):
 		s.conclude(NoEffect, "another change came before it could be measured")
 	case len(v.Components) > 0:
 		s.weigh(f, finished)
@@ -80,8 +76,9 @@ func (s *step) remember(f *Flight) {
 	}
 }
 
-func (s *step) superseded(f *Flight) bool {
-	for name, size := range f.Action.Parallelism {
+// superseded reports whether any component no longer has the size that it was given.
+func (s *step) superseded(sizes map[string]int) bool {
+	for name, size := range sizes {
 		if c := s.v.Component(name); c == nil || len(c.Instances) != size {
 			return true
 		}

@@ -5,7 +5,31 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 )
+
+// backOff takes in an action that could not be carried out. After a first refusal for lack of room, what fits into
+// the present containers may be tried at once. Otherwise the wait doubles with each failure in a row.
+func (s *step) backOff(f *Flight, noRoom bool) {
+	now := s.v.Now
+	delete(s.Avoid, f.Action.Leave)
+	if noRoom && !now.Before(s.FullUntil) {
+		s.FullUntil = now.Add(lookAgain)
+		return
+	} else if noRoom {
+		s.QuietUntil = s.FullUntil
+		return
+	}
+	wait := lookAgain / 8
+	for _, r := range slices.Backward(s.Journal) {
+		if r.Outcome == Failed {
+			wait = min(2*wait, firstSetback)
+		} else if r.Action != Hold {
+			break
+		}
+	}
+	s.QuietUntil = now.Add(wait)
+}
 
 // learn takes in an action that has helped.
 func (s *step) learn(f *Flight, findings []finding) {
@@ -13,6 +37,7 @@ func (s *step) learn(f *Flight, findings []finding) {
 	delete(s.Setbacks, setbackKey{r.Action, r.Component}.String())
 	for _, found := range findings {
 		delete(s.Setbacks, setbackKey{r.Action, found.Component}.String())
+		delete(s.Doubts, found.Component)
 		if _, resized := f.Action.Parallelism[found.Component]; resized && found.measured && found.Measure == MeasureCapacity {
 			s.extendCurve(f, found.Component, found.value/found.Before)
 		}
@@ -33,12 +58,15 @@ func (s *step) extendCurve(f *Flight, component string, gain float64) {
 // regret holds back a remedy that has not helped, and has a scale-up taken back.
 func (s *step) regret(f *Flight, unmet []finding, text string) {
 	r, outcome := *s.record(f.Record), NoEffect
-	undo := Diagnosis{Explains: true}
+	undo := Debt{Before: f.Action.Parallelism}
 	for _, found := range unmet {
 		if found.gain() < 0 && math.Abs(found.value-found.Before) > 0.1*found.Before {
 			outcome = Worse
 		}
-		if f.Action.Parallelism[found.Component] > f.Before[found.Component] && found.Predicted >= worthUndoing*found.Before {
+		if f.Action.Parallelism[found.Component] <= f.Before[found.Component] {
+			continue
+		}
+		if found, plain := s.addUp(f, found); plain {
 			s.takeBack(f, found, &undo)
 		}
 	}
@@ -47,13 +75,43 @@ func (s *step) regret(f *Flight, unmet []finding, text string) {
 	}
 	delete(s.Avoid, f.Action.Leave) // the node was not the cause
 	if s.conclude(outcome, text); undo.Name != "" {
-		s.v.Diagnoses = append(s.v.Diagnoses, undo)
+		s.Debt = &undo
 	}
+}
+
+// addUp joins a scale-up that has not helped to those just before it that were too small to tell, and reports
+// whether together they plainly fell short. If they cannot tell yet, it keeps them for the next.
+func (s *step) addUp(f *Flight, found finding) (_ finding, plain bool) {
+	name, now := found.Component, s.v.Now
+	if d, ok := s.Doubts[name]; ok && d.To == f.Before[name] && d.Measure == found.Measure && now.Sub(d.At) < 10*time.Minute {
+		found.Before, found.Predicted, f.Before[name] = d.Before, d.Predicted*found.Predicted/found.Before, d.From
+	}
+	if delete(s.Doubts, name); found.Predicted < worthUndoing*found.Before {
+		set(&s.Doubts, name, Doubt{found.Expectation, f.Before[name], f.Action.Parallelism[name], now})
+		return found, false
+	}
+	return found, !found.met()
+}
+
+// recallUndo makes the diagnosis that calls for an undo, until that is done or overtaken.
+func (s *step) recallUndo() {
+	v, debt := s.v, s.Debt
+	if debt == nil || len(v.Components) == 0 {
+		return
+	}
+	// Once it is time for the next try, the ceiling may have gone, and the instances be of use.
+	if s.superseded(debt.Before) || !v.Now.Before(v.Retry(Scale, debt.Component)) {
+		s.Debt, s.Changed = nil, true
+		return
+	}
+	v.Diagnoses = append(v.Diagnoses, Diagnosis{
+		Name: debt.Name, Component: debt.Component, Reason: debt.Reason, Parallelism: debt.Parallelism, Explains: true,
+	})
 }
 
 // takeBack adds to undo the instances that a component has gained in vain, and those that others gained in order to
 // match it. Each keeps as many as the gain that did come would call for.
-func (s *step) takeBack(f *Flight, found finding, undo *Diagnosis) {
+func (s *step) takeBack(f *Flight, found finding, undo *Debt) {
 	v, name := s.v, found.Component
 	const rounding = 0.97
 	for _, other := range slices.Sorted(maps.Keys(f.Action.Parallelism)) {

@@ -29,7 +29,9 @@ type Memory struct {
 	Holds    map[string]Held      `json:"holds,omitempty"`    // the diagnoses that have been recorded, and last
 	Setbacks map[string]Setback   `json:"setbacks,omitempty"` // remedies that did not help
 	Curves   map[string]Curve     `json:"curves,omitempty"`   // by component
-	Avoid    map[string]time.Time `json:"avoid,omitempty"`    // nodes, and until when
+	Doubts   map[string]Doubt     `json:"doubts,omitempty"`   // by component
+	Debt     *Debt                `json:"debt,omitempty"`
+	Avoid    map[string]time.Time `json:"avoid,omitempty"` // nodes, and until when
 	// Acted holds the times of each action within the last hour.
 	Acted map[string][]time.Time `json:"acted,omitempty"`
 
@@ -81,6 +83,23 @@ type Held struct {
 type Setback struct {
 	Until time.Time     `json:"until"`
 	Wait  time.Duration `json:"wait"`
+}
+
+// A Doubt is a run of scale-ups that showed no gain, and were too small for that to mean much.
+type Doubt struct {
+	Expectation
+	From int       `json:"from"` // instances
+	To   int       `json:"to"`
+	At   time.Time `json:"at"`
+}
+
+// A Debt is a scale-up that is to be taken back.
+type Debt struct {
+	Name        string         `json:"diagnosis"`
+	Component   string         `json:"component"`
+	Reason      string         `json:"reason"`
+	Before      map[string]int `json:"before"` // the sizes that the scale-up gave
+	Parallelism map[string]int `json:"parallelism"`
 }
 
 type setbackKey struct{ action, component string }

@@ -41,6 +41,7 @@ type Component struct {
 	// MaxParallelism is the most instances that can have work, and MaxCause says why, as in "it has 7 splits".
 	MaxParallelism int
 	MaxCause       string
+	Declared       Resources // what its author says that an instance needs
 	Instances      []Instance
 	Inputs         []Input  // none for a spout
 	Backlog        *Backlog // nil for a bolt, and for a spout that cannot tell
@@ -74,6 +75,7 @@ type Instance struct {
 	Busy      float64 // share of the time
 	Blocked   float64 // share of the time, on output
 	Queue     float64 // seconds of work that wait for it in the stream manager
+	Retrying  bool    // its error policy is at work on the tuple at hand
 }
 
 // A Container is a worker process.
@@ -96,7 +98,8 @@ type Resources struct {
 // A Cluster is the room that there is to grow into.
 type Cluster struct {
 	InstancesPerContainer int
-	Nodes                 []Node // none if the scheduler has yet to say
+	ContainerSize         Resources // of a new container; zero if only the number of instances counts
+	Nodes                 []Node    // none if the scheduler has yet to say
 }
 
 // A Node is a machine of the cluster.

@@ -1,6 +1,7 @@
 package healthmgr_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"testing"
 	"time"
@@ -20,7 +21,9 @@ type rig struct {
 	now    time.Time
 
 	offered, backlog float64
+	ceiling          float64 // of a service that the bolt waits for, if not 0
 	size, generation int
+	refusal          healthmgr.Change // the answer to every action, if it has an error
 	edit             func(*healthmgr.Observation)
 
 	actions []healthmgr.Action
@@ -38,6 +41,9 @@ func newRig(t *testing.T, policyFile string, size int, offered float64) *rig {
 
 func (r *rig) observe() *healthmgr.Observation {
 	capacity := 1000 * float64(r.size)
+	if r.ceiling > 0 {
+		capacity = min(capacity, r.ceiling)
+	}
 	rate := min(r.offered+r.backlog, capacity)
 	r.backlog += r.offered - rate
 	spout := healthmgr.Component{
@@ -49,7 +55,7 @@ func (r *rig) observe() *healthmgr.Observation {
 		bolt.Instances = append(bolt.Instances, healthmgr.Instance{Rate: rate / float64(r.size), Busy: rate / capacity})
 	}
 	o := &healthmgr.Observation{
-		State: healthmgr.Running, Generation: r.generation, Change: healthmgr.Change{Done: true},
+		State: healthmgr.Running, Generation: r.generation, Change: cmp.Or(r.refusal, healthmgr.Change{Done: true}),
 		Components: []healthmgr.Component{spout, bolt}, Containers: []healthmgr.Container{{ID: 1, Node: "n1"}},
 		Cluster: healthmgr.Cluster{InstancesPerContainer: 8},
 	}
@@ -61,7 +67,7 @@ func (r *rig) observe() *healthmgr.Observation {
 
 func (r *rig) carryOut(a healthmgr.Action) {
 	r.actions = append(r.actions, a)
-	if size, ok := a.Parallelism["work"]; ok {
+	if size, ok := a.Parallelism["work"]; ok && r.refusal.Error == "" {
 		r.size = size
 	}
 	r.generation++

@@ -225,63 +225,6 @@ func (m *Memory) throttle(v *View) {
 	}
 }
 
-// fit trims the growth to the room that there is, and returns what is left of that. Each instance that fits goes to
-// the component that is furthest from its demand.
-func (m *Memory) fit(v *View) (left int) {
-	room, diagnosis, cause := m.slots(v)
-	sizes, wanted := make([]int, len(v.Components)), 0
-	for i, c := range v.Components {
-		sizes[i], wanted = len(c.Instances), wanted+c.Size-len(c.Instances)
-	}
-	if wanted <= room {
-		return room - wanted
-	}
-	for range room {
-		neediest, lowest := 0, math.Inf(1)
-		for i := range v.Components {
-			c := &v.Components[i]
-			served := c.CapacityAt(sizes[i]) / c.Demand
-			if sizes[i] < c.Least {
-				served = 0
-			}
-			if sizes[i] < c.Size && !(served >= lowest) {
-				neediest, lowest = i, served
-			}
-		}
-		sizes[neediest]++
-	}
-	for i := range v.Components {
-		if c := &v.Components[i]; sizes[i] < c.Size {
-			c.Size, c.Limit, c.Cause = sizes[i], diagnosis, cause
-		}
-	}
-	return 0
-}
-
-// slots counts the instances that could be added, and says what bounds that.
-func (m *Memory) slots(v *View) (n int, diagnosis, cause string) {
-	per := v.Observation.Cluster.InstancesPerContainer
-	held := make([]int, len(v.Containers))
-	for _, c := range v.Components {
-		for _, in := range c.Instances {
-			held[in.Container]++
-		}
-	}
-	for i, c := range v.Containers {
-		if !v.avoids(c.Node) {
-			n += max(per-held[i], 0)
-		}
-	}
-	most := cmp.Or(v.Terms.Limits.Containers.Max, Unlimited)
-	switch allowed := max(most-len(v.Containers), 0); {
-	case v.ContainersPinned():
-		return n, AtLimit, "the number of containers is pinned, and they are full"
-	case allowed <= v.Room():
-		return n + allowed*per, AtLimit, fmt.Sprintf("the policy allows %d containers", most)
-	}
-	return n + v.Room()*per, ClusterFull, "the cluster has no room for more containers"
-}
-
 // A peak holds the needs that may yet be the greatest of the hold period: each is greater than all after it.
 type peak []need
 

@@ -47,9 +47,10 @@ func (s Stages) Step(terms policy.Terms, memory Memory, o *Observation, now time
 	if st.judge(); len(st.Records) > 0 && len(st.v.Components) > 0 {
 		memory.size(st.v) // by what the outcome has taught
 	}
-	if st.mayDecide() {
-		st.diagnose()
+	if st.diagnose(); st.mayDecide() {
 		st.resolve()
+	} else if terms.Mode != policy.Off && o.State != Finished {
+		st.keepWatch()
 	}
 	st.endHolds()
 	return memory, st.Decision
@@ -133,6 +134,7 @@ func (s *step) diagnose() {
 		d.Name = cmp.Or(d.Name, name)
 		v.Diagnoses = append(v.Diagnoses, d)
 	}
+	s.recallUndo()
 	for _, d := range s.Diagnosers {
 		if name = d.Name; d.Always || len(v.Components) > 0 {
 			d.Diagnose(v, conclude)
@@ -156,6 +158,15 @@ func (s *step) resolve() {
 	}
 	if s.Action == nil {
 		s.explainIdleness()
+	}
+}
+
+// keepWatch goes on recording, while the autopilot is paused, the faults that no action of its own would mend.
+func (s *step) keepWatch() {
+	for _, d := range s.v.Diagnoses {
+		if d.isFault() {
+			s.hold(d, "")
+		}
 	}
 }
 
@@ -199,6 +210,13 @@ func (s *step) allows(name string, d Diagnosis, a Action) (policy.Mode, string) 
 	v := s.v
 	if retry := v.Retry(name, d.Component); name != Scale && v.Now.Before(retry) {
 		return policy.Off, fmt.Sprintf("it did not the last time, and waits another %v", retry.Sub(v.Now).Round(time.Second))
+	}
+	instances := 0
+	for _, c := range v.Components {
+		instances += cmp.Or(a.Parallelism[c.Name], len(c.Instances))
+	}
+	if v.ContainersPinned() && instances < len(v.Containers) {
+		return policy.Off, fmt.Sprintf("the number of containers is pinned at %d, and each needs an instance", len(v.Containers))
 	}
 	for _, component := range slices.Sorted(maps.Keys(a.Parallelism)) {
 		c, size := v.Component(component), a.Parallelism[component]
@@ -269,22 +287,9 @@ func (s *step) act(name string, d Diagnosis, a Action, mode policy.Mode) {
 		a.Containers = len(v.Observation.Containers)
 	}
 	if a.Demand == nil {
-		a.Demand = v.Demand()
+		a.Demand = v.Demand(a.Parallelism)
 	}
 	s.InFlight.Action, s.Action = a, &a
 	recent := slices.DeleteFunc(s.Acted[name], func(at time.Time) bool { return v.Now.Sub(at) >= time.Hour })
 	set(&s.Acted, name, append(recent, v.Now))
-}
-
-// Demand gives the cores that an instance of each component uses at the policy's utilization, or at its present
-// one if that is less. It is nil where nothing is reserved, as there is then nothing to pack by.
-func (v *View) Demand() map[string]Resources {
-	var demand map[string]Resources
-	if slices.ContainsFunc(v.Containers, func(c Container) bool { return c.Reserved.CPU > 0 }) {
-		for _, c := range v.Components {
-			busy := min(c.Demand/c.CapacityAt(c.Size), 1) * v.Terms.Objectives.Utilization
-			set(&demand, c.Name, Resources{CPU: c.CPU * busy})
-		}
-	}
-	return demand
 }

@@ -242,6 +242,93 @@ func TestARefusedChangeIsAskedForAgainAfterAMinute(t *testing.T) {
 	}
 }
 
+func TestARefusalThatRecursIsAskedForLessAndLessOften(t *testing.T) {
+	for _, c := range []struct {
+		refusal healthmgr.Change
+		most    int
+	}{{healthmgr.Change{Error: "it is full", NoRoom: true}, 60}, {healthmgr.Change{Error: "it cannot open"}, 10}} {
+		r := newRig(t, "", 2, 30000)
+		r.refusal = c.refusal
+		if r.run(30 * time.Minute); len(r.actions) < 5 || len(r.actions) > c.most {
+			t.Errorf("after %+v it asked %d times in half an hour, want 5 to %d", c.refusal, len(r.actions), c.most)
+		}
+	}
+}
+
+func TestAtTheLimitOnContainersItTakesWhatFitsByResources(t *testing.T) {
+	r := newRig(t, "limits: {containers: {max: 1}}", 1, 9000)
+	r.edit = func(o *healthmgr.Observation) {
+		o.Cluster.ContainerSize, o.Components[1].Declared = healthmgr.Resources{CPU: 1, Memory: 5e8}, healthmgr.Resources{CPU: 0.3, Memory: 1e7}
+	}
+	r.run(5 * time.Minute)
+	if r.wantJournal("under_provisioned scale helped", "at_limit hold noted"); r.size != 3 {
+		t.Errorf("the size is %d, and three fit", r.size)
+	}
+}
+
+func TestAScaleDownIsPackedByTheMemoryThatWasMeasured(t *testing.T) {
+	r := newRig(t, "", 4, 1200)
+	r.edit = func(o *healthmgr.Observation) {
+		o.Containers[0].Reserved, o.Containers[0].Used = healthmgr.Resources{CPU: 1, Memory: 1e9}, healthmgr.Resources{CPU: 0.1, Memory: 5e8}
+	}
+	if r.run(6 * time.Minute); r.size != 2 || r.actions[0].Demand["work"].Memory != 2e8 {
+		t.Errorf("four instances of 100 MB became %+v", r.actions)
+	}
+}
+
+func TestSmallScaleUpsThatBringNothingAreUndoneTogether(t *testing.T) {
+	r := newRig(t, "objectives: {utilization: 95%, catch_up: 1h}", 50, 51_000)
+	r.ceiling = 50_000
+	largest := 0
+	for range 3600 {
+		r.run(time.Second)
+		largest = max(largest, r.size)
+	}
+	undone := slices.IndexFunc(r.memory.Journal, func(r healthmgr.Record) bool { return r.Action == healthmgr.Undo })
+	if undone < 0 || r.memory.Journal[undone].Parallelism["work"] > 51 || largest > 75 {
+		t.Errorf("50 instances at a ceiling grew to %d: %+v", largest, r.memory.Journal)
+	}
+}
+
+func TestAnUndoThatCannotBeDoneAtOnceIsDoneLater(t *testing.T) {
+	r := newRig(t, "", 4, 9000)
+	r.ceiling = 4000
+	for r.size == 4 {
+		r.run(time.Second)
+	}
+	r.memory.Suspension = &healthmgr.Suspension{Until: r.now.Add(2 * time.Minute)}
+	r.run(time.Minute)
+	r.replaceMaster()
+	if r.run(2 * time.Minute); r.size != 4 {
+		t.Errorf("the size is %d: %+v", r.size, r.memory.Journal)
+	}
+}
+
+func TestFaultsAreSeenWhileTheAutopilotIsPausedOrOff(t *testing.T) {
+	paused, off := newRig(t, "", 1, 100), newRig(t, "mode: off", 1, 100)
+	paused.memory.Suspension = new(healthmgr.Suspension)
+	for _, r := range []*rig{paused, off} {
+		r.edit = func(o *healthmgr.Observation) { o.Overdue = 2 * time.Minute }
+		r.run(5 * time.Minute)
+		r.wantText(strings.Join(r.memory.Missed(), ";"), "commit stalled")
+	}
+	paused.wantJournal("commit_stalled hold noted")
+	off.wantJournal()
+}
+
+func TestItSaysWhatKeepsAnIdleComponentLarge(t *testing.T) {
+	floor, failing, pinned := newRig(t, "limits: {components: {work: {min: 10}}}", 10, 100), newRig(t, "", 10, 1000), newRig(t, "", 3, 100)
+	failing.edit = func(o *healthmgr.Observation) { o.Components[1].Instances[0].Errors = 500 }
+	pinned.memory.Pin(nil, true, pinned.now.Add(time.Hour))
+	pinned.edit = func(o *healthmgr.Observation) { o.Containers = []healthmgr.Container{{ID: 1}, {ID: 2}, {ID: 3}} }
+	for r, want := range map[*rig]string{floor: "min keeps it at 10", failing: "a surge of errors", pinned: "containers is pinned at 3"} {
+		if r.run(10 * time.Minute); len(r.actions) > 0 {
+			t.Errorf("it has acted: %+v", r.actions)
+		}
+		r.wantText(strings.Join(r.waiting, ";"), want)
+	}
+}
+
 func TestATopologysOwnResolverIsHeldToTheLimits(t *testing.T) {
 	r := newRig(t, "limits: {components: {work: {min: 3}}}", 4, 2000)
 	r.stages = healthmgr.Stages{

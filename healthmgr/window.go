@@ -169,7 +169,7 @@ func blend(old, sample, weight float64) float64 { return old + (sample-old)*weig
 func (w *instanceWindow) take(in Instance, weight float64, settled bool) {
 	s := &w.smooth
 	w.growth = blend(w.growth, in.Queue-s.Queue, smoothing)
-	s.Container, s.Queue = in.Container, in.Queue
+	s.Container, s.Queue, s.Retrying = in.Container, in.Queue, in.Retrying
 	s.Rate, s.Errors = blend(s.Rate, in.Rate, weight), blend(s.Errors, in.Errors, weight)
 	s.Busy, s.Blocked = blend(s.Busy, in.Busy, weight), blend(s.Blocked, in.Blocked, weight)
 

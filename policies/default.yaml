@@ -25,6 +25,8 @@ scale_down:
 #   queue_growth: {above: 0.01}    # seconds of queued work gained a second
 #   lag: {above: 0.333}            # share of max_lag
 #   utilization: {above: 0.95}     # share of time busy at which an instance counts as saturated
+#   shortfall: {above: 1}          # what a component must do to keep up and catch up, over what it can
+#   overload: {above: 1.5}         # input over what a component can do, at which a scale-up does not wait
 #   rate_skew: {above: 1.15}       # the busiest instance's tuples over its component's mean
 #   time_skew: {above: 1.5}        # a container's time per tuple over its peers' or its own past
 #   cpu: {above: 0.9}              # share of the container's reserved cores
@@ -32,7 +34,7 @@ scale_down:
 #   no_progress: {above: 30}       # seconds in which input waits and nothing finishes
 #   errors: {above: 0.1}           # share of tuples that fail
 #   crashes: {above: 2}            # restores since the last commit
-#   commit_age: {above: 60}        # seconds since the last commit
+#   commit_age: {above: 60}        # seconds by which the next commit is overdue
 #   missing_metrics: {above: 10}   # seconds since the last metrics
 
 # resolvers:          # scale, repack, reschedule, rebalance, undo, restart; all are on, with no budget

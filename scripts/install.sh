@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [golangci-lint]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [golangci-lint] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -8,6 +8,7 @@ PATH=$PATH:$tools/bin
 
 nomad_version=1.11.3
 linter_version=2.12.2
+flink_version=2.2.0
 
 have() { command -v "$1" >/dev/null; }
 
@@ -77,8 +78,13 @@ for name; do
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
       echo "Cannot install golangci-lint. Put version $linter_version on PATH."
     ;;
+  flink) # its jars alone, which run on the machine's Java
+    [ -d "$tools/flink" ] ||
+      micromamba create -q -y -p "$tools/flink" --override-channels -c conda-forge --no-deps "apache-flink-libraries=$flink_version" >/dev/null ||
+      echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
+    ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager and golangci-lint, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, golangci-lint and flink, but not $name" >&2
     exit 2
     ;;
   esac

@@ -12,7 +12,8 @@ fi
 
 race=-race
 if [ "$(go env CGO_ENABLED)" != 1 ] || ! command -v "$(go env CC | cut -d' ' -f1)" >/dev/null; then
-  echo "Testing without the race detector, which needs cgo and a C compiler."
+  echo "The race detector needs cgo and a C compiler, so the tests cannot use it."
+  [ "${CI:-}" != true ] || exit 1
   race=
 fi
 

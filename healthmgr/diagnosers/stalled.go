@@ -23,6 +23,10 @@ func stalled() healthmgr.Diagnoser {
 			d := healthmgr.Diagnosis{Component: c.Name, Container: v.Containers[worst.Container].ID, Explains: true}
 			d.Reason = fmt.Sprintf("%s-%d has been busy for %v without finishing a tuple, and is not blocked on output",
 				c.Name, slices.Index(c.Instances, worst), worst.Stuck.Round(time.Second))
+			if d.Hold = worst.Retrying; d.Hold { // a restart would only begin its retries anew
+				d.Reason = fmt.Sprintf("%s-%d has been retrying one tuple for %v, under its error policy",
+					c.Name, slices.Index(c.Instances, worst), worst.Stuck.Round(time.Second))
+			}
 			if !v.Has(detectors.NoProgress, c.Name) {
 				d.Wait = max(time.Duration(v.Terms.Above(detectors.NoProgress, 0)*float64(time.Second))-worst.Stuck, time.Second)
 			}

@@ -46,7 +46,7 @@ func relieve(v *healthmgr.View, id int) healthmgr.Action {
 		}
 	}
 	a := healthmgr.Action{
-		Relieve: []int{id}, Demand: v.Demand(),
+		Relieve: []int{id}, Demand: v.Demand(nil),
 		Prediction: fmt.Sprintf("no container needs more than %.0f%% of its reservation", 100*aim),
 		Expect:     []healthmgr.Expectation{{Measure: healthmgr.MeasureCrowding, Before: k.Crowding(), Predicted: aim}},
 	}

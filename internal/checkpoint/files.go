@@ -38,13 +38,14 @@ func Find(ctx context.Context, s storage.Storage, folder string) ([]string, erro
 // A Builder lays out one file.
 type Builder struct {
 	shards []Shard
-	data   []byte
+	pieces [][]byte
+	size   int64
 }
 
-// Add appends a shard.
+// Add appends a shard, whose data must not change.
 func (b *Builder) Add(index int, data []byte) {
-	b.shards = append(b.shards, Shard{index, int64(len(b.data)), int64(len(data)), checksum(data)})
-	b.data = append(b.data, data...)
+	b.shards = append(b.shards, Shard{index, b.size, int64(len(data)), checksum(data)})
+	b.pieces, b.size = append(b.pieces, data), b.size+int64(len(data))
 }
 
 // Write stores the file as folder/name, unless it has no shards. It may be called again after an error.
@@ -52,7 +53,7 @@ func (b *Builder) Write(ctx context.Context, s storage.Storage, folder, name str
 	if len(b.shards) == 0 {
 		return File{}, nil
 	}
-	return File{name, int64(len(b.data)), b.shards}, s.Put(ctx, path.Join(folder, name), b.data)
+	return File{name, b.size, b.shards}, s.Put(ctx, path.Join(folder, name), slices.Concat(b.pieces...))
 }
 
 // A Checkpoint is a manifest with the place where it was found.

@@ -29,8 +29,8 @@ type change struct {
 	ready int
 }
 
-func (w *world) submit() error {
-	first, err := w.prepare(packing.Request{}, nil)
+func (w *world) submit(fewest int) error {
+	first, err := w.prepare(packing.Request{MinContainers: fewest}, nil)
 	if errors.Is(err, errNoRoom) {
 		return fmt.Errorf("the topology cannot start, as %w; give the cluster more nodes", err)
 	} else if err != nil {

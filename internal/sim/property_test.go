@@ -147,7 +147,8 @@ func TestLimitsHoldWhateverHappens(t *testing.T) {
 			}
 		}
 		containers := (instances+d.perContainer-1)/d.perContainer + d.IntN(6)
-		d.policy = append(d.policy, fmt.Sprintf("limits: {containers: {max: %d}, components: {%s}}", containers, strings.Join(limits, ", ")))
+		fewest := 1 + d.IntN(min(containers, len(d.parts)))
+		d.policy = append(d.policy, fmt.Sprintf("limits: {containers: {min: %d, max: %d}, components: {%s}}", fewest, containers, strings.Join(limits, ", ")))
 		for range 8 {
 			switch at, victim := d.IntN(1100), d.parts[len(d.parts)-1].name; d.IntN(9) {
 			case 0:
@@ -163,13 +164,9 @@ func TestLimitsHoldWhateverHappens(t *testing.T) {
 			}
 		}
 		return func(r *scenario.Result) string {
-			for second := range r.Timeline.Lag {
-				running := 0
-				for _, c := range r.Timeline.Components {
-					running += int(c.Parallelism[second])
-				}
-				if running > containers*d.perContainer {
-					return fmt.Sprintf("at %v, %d instances ran, which %d containers cannot hold", time.Duration(second)*time.Second, running, containers)
+			for second, n := range r.Timeline.Containers {
+				if n > containers || n < fewest {
+					return fmt.Sprintf("at %v there were %d containers", time.Duration(second)*time.Second, n)
 				}
 			}
 			return ""

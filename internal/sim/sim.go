@@ -52,7 +52,7 @@ func Run(ctx context.Context, s *scenario.Scenario, opts Options) (*scenario.Res
 			return nil, err
 		}
 	}
-	w, err := newWorld(s, seed)
+	w, err := newWorld(s, seed, p.Limits.Containers.Min)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}

@@ -66,7 +66,7 @@ func watch(t *testing.T, text string, actions map[int]*healthmgr.Action) *script
 	if err != nil {
 		t.Fatal(err)
 	}
-	w, err := newWorld(s, 1)
+	w, err := newWorld(s, 1, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

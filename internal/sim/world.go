@@ -85,7 +85,8 @@ type usage struct {
 	pressed       float64 // with a full queue
 }
 
-func newWorld(s *scenario.Scenario, seed uint64) (*world, error) {
+// newWorld starts a topology in at least so many containers.
+func newWorld(s *scenario.Scenario, seed uint64, fewest int) (*world, error) {
 	n := len(s.Components)
 	w := &world{
 		scenario: s, workload: scenario.NewWorkload(s, seed), random: rand.New(rand.NewPCG(seed, 0x65677265)),
@@ -110,7 +111,7 @@ func newWorld(s *scenario.Scenario, seed uint64) (*world, error) {
 		}
 		w.logical.Components = append(w.logical.Components, c.describe())
 	}
-	return w, w.submit()
+	return w, w.submit(fewest)
 }
 
 func (c *component) describe() plan.Component {
@@ -199,7 +200,7 @@ func (w *world) speed(node string) float64 {
 func (w *world) now() time.Duration { return time.Duration(w.state.Second) * time.Second }
 
 func (w *world) sample() scenario.Sample {
-	s := scenario.Sample{State: w.state, Parallelism: w.sizes, Capacity: w.capacities}
+	s := scenario.Sample{State: w.state, Parallelism: w.sizes, Containers: len(w.plan.Containers), Capacity: w.capacities}
 	for i := range w.components {
 		c := &w.components[i]
 		if w.capacities[i] = c.limit; w.down() {

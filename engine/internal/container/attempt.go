@@ -103,7 +103,8 @@ func (a *attempt) direct(d wire.Directive, next *plan.Physical) {
 	}
 	a.tasks = slices.DeleteFunc(a.tasks, func(t *task) bool {
 		s := t.Status()
-		return !t.running() && s.Failure == nil && s.Captured <= d.Committed.ID
+		dropped := s.Joining && t.Plan != current && t.Plan != a.next
+		return !t.running() && (s.Failure == nil || dropped) && s.Captured <= d.Committed.ID
 	})
 }
 
@@ -230,11 +231,13 @@ func (a *attempt) report(r *wire.Report) {
 	prepared, durable := a.next != nil && a.streams.Connected(a.next.IDs()), true
 	for _, t := range a.tasks {
 		s := t.Status()
-		r.Failure = cmp.Or(r.Failure, s.Failure)
 		if s.Joining && t.Plan != orders.Plan {
-			prepared = prepared && (s.Ready || t.Plan != a.next)
+			if prepared = prepared && (s.Ready || t.Plan != a.next); s.Failure != nil && t.Plan == a.next {
+				r.Unprepared, r.Cause = a.next.Epoch, s.Failure
+			}
 			continue
 		}
+		r.Failure = cmp.Or(r.Failure, s.Failure)
 		r.Storage, r.Publish = cmp.Or(r.Storage, s.StorageError), cmp.Or(r.Publish, s.PublishError)
 		if durable = durable && s.Stored == s.Captured; s.Stored == a.checkpoint && a.checkpoint > orders.Committed {
 			r.Parts = append(r.Parts, s.Part)

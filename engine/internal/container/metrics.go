@@ -80,6 +80,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			gauge("stmgr_queue_bytes", "Bytes that wait for the instance.", float64(t.QueuedBytes))
 			gauge("stmgr_queue_seconds", "Work that waits for the instance, at its present pace.", t.QueuedTime.Seconds())
 		}
+		if !component.IsSpout() && component.State != "" {
+			gauge("state_keys", "Keys in the instance's state at the last checkpoint.", float64(t.Keys))
+		}
 		if t.Told {
 			gauge("source_lag_seconds", "Age of the oldest input that the instance has yet to read.", t.Lag.Seconds())
 			gauge("source_backlog_tuples", "Input that the instance has yet to read.", float64(t.Backlog))

@@ -14,6 +14,7 @@ import (
 	"github.com/egret-stream/egret/engine/internal/container"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/tmaster"
+	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/packing"
@@ -30,6 +31,7 @@ type Options struct {
 	Logger     *slog.Logger
 	Containers int // 1 by default
 	Size       packing.Size
+	Stages     healthmgr.Stages
 	Restore    *checkpoint.Checkpoint
 	Storage    storage.Storage
 	Network    *Network
@@ -98,7 +100,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 	var err error
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
-			Program: c.program, Topology: c.Topology, Submission: c.submission, Node: node,
+			Program: c.program, Stages: c.Stages, Topology: c.Topology, Submission: c.submission, Node: node,
 			Listener: listener, State: p.State, Storage: p.Storage, Scheduler: p.Scheduler, Logger: logger, Metrics: p.Metrics,
 		})
 		if name == launch.Master {

@@ -29,7 +29,8 @@ type ackedDriver struct {
 	idle    idler
 	ended   bool
 	leaving bool
-	replays int // failed tuples that a leaving spout may still emit again
+	leaveBy time.Time // after which a failure earns no replay, or one tuple that always fails would keep it for good
+	replays int       // failed tuples that a leaving spout may still emit again
 
 	reading, inFlight bool // as reported
 }
@@ -62,7 +63,9 @@ func newAckedDriver(t *Task) *ackedDriver {
 
 func (d *ackedDriver) start(*checkpoint.Checkpoint) error {
 	self, _ := d.placement().Task(d.Self.ID)
-	d.leaving = self.Leaving
+	if d.leaving = self.Leaving; d.leaving && d.leaveBy.IsZero() {
+		d.leaveBy = time.Now().Add(2 * d.orders.Config.Settings(d.component.Name).MessageTimeout)
+	}
 	d.publishState()
 	return nil
 }
@@ -176,7 +179,11 @@ func (d *ackedDriver) failTree(root uint64) {
 	delete(d.trees, root)
 	d.meter.count(func(s *wire.TaskStats) { s.Failed++ })
 	d.ended, d.idle = false, idler{}
-	d.replays++
+	if !d.leaving || time.Now().Before(d.leaveBy) {
+		d.replays++
+	} else {
+		d.Logger.Warn("a tuple has failed while the instance retires, and only its source can deliver it again", "id", id)
+	}
 	d.spout.Fail(id)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/plan"
 )
@@ -203,6 +204,7 @@ func (d *boltDriver) processOne(b *stmgr.Batch, i int) error {
 func (d *boltDriver) capture(since uint64) (captures []*capture, transactions []checkpoint.Transaction, err error) {
 	if d.groups != nil {
 		captures = d.groups.seal(since)
+		d.meter.count(func(s *wire.TaskStats) { s.Keys = d.groups.state.Keys() })
 	}
 	if d.publisher != nil {
 		transactions, err = d.publisher.prepare()

@@ -56,7 +56,14 @@ func (e *Env) aim(b *stmgr.Batch, from, to int) {
 // aimAt sets the origin of what is emitted while no batch is at hand.
 func (e *Env) aimAt(o stmgr.Origin) { e.single[0], e.origins, e.At = o, e.single[:], 0 }
 
-// Touch must precede every use of a key group's state.
+// Sealed reports whether a write to a key group's state must be preceded by Touch or Amend.
+func (e *Env) Sealed(group int) bool { return e.sealed[group] }
+
+// Amend makes it safe to write to one key of a sealed group. If a checkpoint has yet to encode the group, setApart is
+// called while it cannot. Should that decline, Amend is Touch.
+func (e *Env) Amend(group int, setApart func() bool) { e.groups.amend(group, setApart) }
+
+// Touch makes it safe to write to all of a key group's state.
 func (e *Env) Touch(group int) {
 	if e.sealed[group] {
 		e.groups.unseal(group)

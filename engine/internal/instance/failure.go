@@ -53,6 +53,12 @@ func (t *Task) try(f func() error) error {
 	if !t.careful() {
 		return Guard(f)
 	}
+	retrying := false
+	defer func() {
+		if retrying {
+			t.meter.count(func(s *wire.TaskStats) { s.Retrying = false })
+		}
+	}()
 	const maxBackoff = 30 * time.Second
 	e, policy := t.env, t.definition.OnError
 	for n := 0; ; n++ {
@@ -63,7 +69,8 @@ func (t *Task) try(f func() error) error {
 		if _, passed := errors.AsType[*BadRecord](err); err == nil || passed || n >= policy.Retries || t.ctx.Err() != nil {
 			return err
 		}
-		t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+		t.meter.count(func(s *wire.TaskStats) { s.Errors, s.Retrying = s.Errors+1, true })
+		retrying = true
 		t.out.flush()
 		if !wire.Sleep(t.ctx, wire.Backoff(n, policy.Backoff, max(policy.Backoff, maxBackoff))) {
 			return t.ctx.Err()

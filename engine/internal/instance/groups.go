@@ -38,6 +38,14 @@ func (g *groups) unseal(group int) {
 	g.task.env.sealed[group], g.used[group], g.changed[group] = false, true, g.task.marker
 }
 
+func (g *groups) amend(group int, setApart func() bool) {
+	if c := g.captures[group]; c != nil && c.whilePending(setApart) {
+		g.changed[group] = g.task.marker
+	} else {
+		g.unseal(group)
+	}
+}
+
 // settle makes sure that the last checkpoint no longer needs the group as it stands.
 func (g *groups) settle(group int) {
 	if c := g.captures[group]; c != nil {

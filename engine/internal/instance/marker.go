@@ -42,11 +42,30 @@ func (t *Task) act() error {
 // upload, or the task before it writes to the shard again.
 type capture struct {
 	shard int
-	data  func() []byte
+
+	mu      sync.Mutex
+	encode  func() []byte // nil once it has been called
+	encoded []byte
 }
 
 func newCapture(shard int, encode func() []byte) *capture {
-	return &capture{shard, sync.OnceValue(encode)}
+	return &capture{shard: shard, encode: encode}
+}
+
+func (c *capture) data() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.encode != nil {
+		c.encoded, c.encode = c.encode(), nil
+	}
+	return c.encoded
+}
+
+// whilePending calls f if the shard has yet to be encoded, and keeps it so until f returns.
+func (c *capture) whilePending(f func() bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.encode != nil && f()
 }
 
 func (t *Task) checkpoint(m record.Marker) error {

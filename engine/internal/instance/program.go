@@ -63,12 +63,14 @@ type Bolt interface {
 	State() State
 }
 
-// State is a bolt's keyed state, by key group. The bolt calls Env.Touch before it uses a group.
+// State is a bolt's keyed state, by key group. The bolt calls Env.Touch or Env.Amend before it writes to a group.
 type State interface {
-	// Encode may be called from another goroutine, for a group that has not been touched since the last marker.
+	// Encode may be called from another goroutine, for a group that has not been touched since the last marker. It
+	// then gives the group as it was before any amendments.
 	Encode(group int) []byte
 	Load(group int, data []byte) error
 	Drop(group int)
+	Keys() int
 }
 
 // A Sink is a bolt that writes in transactions.
@@ -112,7 +114,7 @@ func (Idle) Error() string { return "no input is waiting" }
 
 // Is makes every Idle match every other.
 func (Idle) Is(target error) bool {
-	_, ok := target.(Idle) //nolint:errorlint // an Is method compares shallowly
+	_, ok := target.(Idle)
 	return ok
 }
 

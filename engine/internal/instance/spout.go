@@ -61,7 +61,7 @@ func (s *splitState) decode(data []byte) error {
 	}
 	flags, rest := data[0], data[1:]
 	for _, field := range []*uint64{&s.records, &s.skipTo} {
-		n := 0
+		var n int
 		if *field, n = binary.Uvarint(rest); n <= 0 {
 			return io.ErrUnexpectedEOF
 		}
@@ -238,7 +238,7 @@ func (d *spoutDriver) capture(since uint64) ([]*capture, []checkpoint.Transactio
 	var captures []*capture
 	for _, s := range d.splits {
 		if s.changed >= since {
-			captures = append(captures, newCapture(s.index, s.splitState.encode))
+			captures = append(captures, newCapture(s.index, s.encode))
 		}
 	}
 	return captures, nil, nil

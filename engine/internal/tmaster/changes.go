@@ -139,6 +139,11 @@ func (w *world) advanceChange(now time.Time) *move {
 func (w *world) sendSwitch(now time.Time) *move {
 	c, waiting := w.record.Change, w.unprepared()
 	if timeout := w.settings().PrepareTimeout; c.Steps == 0 {
+		for _, id := range waiting {
+			if r := w.report(id); r.Unprepared == w.plans[c.Next].Epoch {
+				return w.dropChange(now, record.Outcome{Error: r.Cause.Error()})
+			}
+		}
 		switch {
 		case w.noRoom.ID == c.ID:
 			return w.dropChange(now, w.noRoom)

@@ -111,12 +111,27 @@ func (m *Master) Update(ctx context.Context, u control.UpdateRequest) (reply con
 	if err == nil && began {
 		err = r.pilot.noteUpdate(u, outcome.Error)
 	}
+	if err == nil && resizes && outcome.Error == "" {
+		err = r.awaitRunning(ctx) // a fault during the switch leaves the new plan to a restore
+	}
 	if r.ctx.Err() != nil {
 		return reply, control.ErrNoMaster
 	} else if outcome.Error != "" {
 		return reply, fmt.Errorf("%s; the topology stays at its old size", outcome.Error)
 	}
 	return reply, err
+}
+
+func (r *reign) awaitRunning(ctx context.Context) error {
+	var rec *record.Record
+	err := r.await(ctx, func(w *world) bool {
+		rec = w.record
+		return rec.Phase == record.Running || rec.Phase.Ended()
+	})
+	if err == nil && rec.Phase == record.Failed {
+		return fmt.Errorf("the topology has failed: %w", rec.Failure)
+	}
+	return err
 }
 
 // whenFree is apply for a move that may have to wait for a restore, or for another change, to end.

@@ -95,7 +95,7 @@ func (ob *observer) overdue(w *world, o *healthmgr.Observation, now time.Time) {
 
 func (w *world) room() healthmgr.Cluster {
 	size := w.spec.Size.OrDefault()
-	cluster := healthmgr.Cluster{InstancesPerContainer: size.Instances}
+	cluster := healthmgr.Cluster{InstancesPerContainer: size.Instances, ContainerSize: amount(size.Resources)}
 	for _, n := range w.cluster.nodes {
 		node := healthmgr.Node{Name: n.Name, Room: healthmgr.Unlimited}
 		if n.Free != nil {
@@ -106,10 +106,14 @@ func (w *world) room() healthmgr.Cluster {
 	return cluster
 }
 
+func amount(r plan.Resources) healthmgr.Resources {
+	return healthmgr.Resources{CPU: r.CPU, Memory: float64(r.Memory)}
+}
+
 func (w *world) observeContainer(c plan.Container, now time.Time) healthmgr.Container {
 	k := healthmgr.Container{ID: c.ID, Node: w.record.Members[c.ID].Node}
 	if len(w.cluster.nodes) > 0 && w.cluster.nodes[0].Free != nil {
-		k.Reserved = healthmgr.Resources{CPU: c.Resources.CPU, Memory: float64(c.Resources.Memory)}
+		k.Reserved = amount(c.Resources)
 	}
 	history := w.measures.fresh(c.ID, w.record.Attempt, now)
 	if len(history) < 2 {
@@ -128,7 +132,9 @@ func (w *world) observeContainer(c plan.Container, now time.Time) healthmgr.Cont
 // describeComponent gives what the plans say of a component.
 func (w *world) describeComponent(i int) healthmgr.Component {
 	lc, placement := w.logical().Components[i], w.plan().Components[i]
-	c := healthmgr.Component{Name: lc.Name, MaxParallelism: lc.MaxParallelism(), MaxCause: "no component can have more"}
+	c := healthmgr.Component{
+		Name: lc.Name, Declared: amount(lc.Resources), MaxParallelism: lc.MaxParallelism(), MaxCause: "no component can have more",
+	}
 	for _, from := range w.logical().Upstream(i) {
 		c.Inputs = append(c.Inputs, healthmgr.Input{From: from})
 	}
@@ -161,7 +167,7 @@ func (w *world) measureComponent(o *healthmgr.Observation, i int, containerAt ma
 		}
 		in.Rate, in.Errors = float64(last.In-first.In)/seconds, float64(last.Errors-first.Errors)/seconds
 		in.Busy, in.Blocked = min((last.Busy-first.Busy).Seconds()/seconds, 1), min((last.Blocked-first.Blocked).Seconds()/seconds, 1)
-		in.Queue = last.QueuedTime.Seconds()
+		in.Queue, in.Retrying = last.QueuedTime.Seconds(), last.Retrying
 		c.Instances[len(c.Instances)-1] = in
 		for _, to := range w.logical().Downstream(i) {
 			inputs := o.Components[to].Inputs

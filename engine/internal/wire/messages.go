@@ -65,6 +65,10 @@ type Report struct {
 	Broken  map[int]string  // the peers to which a connection has failed, and how
 	Failure *record.Failure // the first of this attempt
 
+	// A task that was to join with the plan of epoch Unprepared has failed, which harms nothing that runs.
+	Unprepared int
+	Cause      *record.Failure
+
 	Stats *Stats // in heartbeats only
 }
 
@@ -96,6 +100,8 @@ type TaskStats struct {
 	QueuedTuples, QueuedBytes int64
 	QueuedTime                time.Duration // at the task's present pace
 
+	Keys int // in its state, at the last checkpoint
+
 	Switches int            // that the task has been through
 	Shards   map[int]uint64 // tuples of each shard since the last of them
 	HotKeys  []HotKey
@@ -112,8 +118,9 @@ type TaskStats struct {
 	Acked, Failed   uint64
 	CompleteLatency time.Duration // summed over Acked
 
-	Stuck time.Duration // busy, since it last finished a tuple or waited
-	Stack string        // if that is long
+	Stuck    time.Duration // busy, since it last finished a tuple or waited
+	Stack    string        // if that is long
+	Retrying bool          // the tuple at hand has failed, and is being tried again
 
 	SwitchPause time.Duration // the longest that a shard waited in the last switch
 }

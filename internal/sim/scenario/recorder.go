@@ -43,6 +43,7 @@ func (r Record) Changed() bool { return r.Record.Changed() || r.Outcome == Appli
 // A Timeline has a value for each second of a run.
 type Timeline struct {
 	Lag, MaxLag []float32 // seconds
+	Containers  []int
 	Components  []Series
 }
 
@@ -57,6 +58,7 @@ type Sample struct {
 	State       *State  // has the second and the loads
 	Lag         float64 // seconds that the oldest unread input has waited
 	Parallelism []int   // running
+	Containers  int     // in the plan; 0 if that is not known
 	// Capacity is the tuples a second that each component can do, for the timeline. If it is nil, it is what the
 	// settings give so many instances, whatever the faults.
 	Capacity []float64
@@ -116,6 +118,7 @@ func (r *Recorder) Add(s Sample) {
 
 func (t *Timeline) add(s Sample, maxLag float64) {
 	t.Lag, t.MaxLag = append(t.Lag, float32(s.Lag)), append(t.MaxLag, float32(maxLag))
+	t.Containers = append(t.Containers, s.Containers)
 	for i, n := range s.Parallelism {
 		c, capacity := &t.Components[i], s.State.Settings[i].Capacity.Total(n)
 		if s.Capacity != nil {

@@ -124,8 +124,10 @@ func (j *Job) Logs(container string) string {
 
 // Alive reports whether a process exists. Where /proc tells, one that only waits to be reaped does not count.
 func Alive(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
+	// A process shows as a zombie once its first thread has ended, while the others still hold its files open.
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	ended := strings.Contains(string(status), "State:\tZ") && strings.Contains(string(status), "Threads:\t1\n")
+	return syscall.Kill(pid, 0) == nil && !ended
 }
 
 // Eventually waits for a condition.

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+)
+
+const egret, flink = "Egret", "Flink"
+
+// results holds the rounds' values of each figure, by engine and trial.
+type results map[[2]string]map[string]sample
+
+func (r results) add(engine, trial string, f figures) {
+	key := [2]string{engine, trial}
+	if r[key] == nil {
+		r[key] = map[string]sample{}
+	}
+	for name, value := range f {
+		r[key][name] = append(r[key][name], value)
+	}
+}
+
+func (r results) of(engine, trial string) map[string]sample { return r[[2]string{engine, trial}] }
+
+type sample []float64
+
+func (s sample) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+func (s sample) String() string {
+	switch len(s) {
+	case 0:
+		return "-"
+	case 1:
+		return short(s[0])
+	}
+	return fmt.Sprintf("%s (%s–%s)", short(s.median()), short(slices.Min(s)), short(slices.Max(s)))
+}
+
+// short gives a number to three digits, or whole.
+func short(x float64) string {
+	switch {
+	case x >= 1e6:
+		return strconv.FormatFloat(x/1e6, 'g', 3, 64) + "M"
+	case x >= 100:
+		return strconv.Itoa(int(math.Round(x)))
+	}
+	return strconv.FormatFloat(x, 'g', 3, 64)
+}
+
+// A row compares one figure of Egret's with one of Flink's.
+type row struct {
+	title, trial  string
+	egret, flink  string
+	lowerIsBetter bool
+	goal          float64 // times better
+}
+
+func comparisons() []row {
+	return []row{
+		{"words/s, one container", "one-container", "words_per_s", "words_per_s", false, 5},
+		{"words/s, two containers", "two-containers", "words_per_s", "words_per_s", false, 5},
+		{"peak MiB, two containers and the master", "two-containers", "peak_rss_mib", "peak_rss_mib", true, 5},
+		{"p99 latency at 500,000 words/s, ms", "latency", "p99_ms", "p99_ms", true, 3},
+		// Flink stops all keys at once, so each waits for at least its gap.
+		{"longest wait of any key in a rescale, ms", "rescale", "longest_ms", "gap_new_records_ms", true, 15},
+		{"no new output after kill -9, ms", "crash", "gap_new_records_ms", "gap_new_records_ms", true, 2},
+	}
+}
+
+func printComparison(out io.Writer, r results) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	fmt.Fprintln(w, "median (range)\tlive keys\tEgret\tFlink\ttimes better\tgoal")
+	for _, c := range comparisons() {
+		ours, theirs := r.of(egret, c.trial)[c.egret], r.of(flink, c.trial)[c.flink]
+		if len(ours) == 0 {
+			continue
+		}
+		verdict := "-\t-"
+		if len(theirs) > 0 {
+			ratio := ours.median() / theirs.median()
+			if c.lowerIsBetter {
+				ratio = 1 / ratio
+			}
+			if verdict = fmt.Sprintf("%.1f\t%v", ratio, c.goal); ratio < c.goal {
+				verdict += ", MISSED"
+			}
+		}
+		fmt.Fprintf(w, "%s\t%s\t%v\t%v\t%s\n", c.title, short(r.of(egret, c.trial)["keys"].median()), ours, theirs, verdict)
+	}
+}
+
+func printGrowth(out io.Writer, r results) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	for _, t := range growthTrials() {
+		title, found := t.name, r.of(egret, t.name)
+		for _, name := range slices.Sorted(maps.Keys(found)) {
+			fmt.Fprintf(w, "%s\t%s\t%v\n", title, name, found[name])
+			title = ""
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/internal/plan"
+)
+
+// state is one instance's keyed state.
+type state[K comparable, S any] struct {
+	bolt    *KeyedBolt[K, S]
+	env     *instance.Env
+	tables  []table[K, S] // by key group
+	amended []amendments  // by key group
+	warmth  uint64        // the sum of what warm has read, so that the compiler keeps the reads
+}
+
+// amendments are what a checkpoint that has yet to encode a group needs to know of the writes since its marker. They
+// let an instance go on at the cost of one key for each tuple, where encoding the group would stall it for as long as
+// the state is large.
+type amendments struct {
+	slots     []uint64 // a bit for each entry that has been written or added
+	originals []byte   // the keys and states that those entries had
+	written   int
+	added     int
+}
+
+func (a *amendments) has(slot int) bool {
+	return a.slots != nil && a.slots[slot/64]&(1<<(slot%64)) != 0
+}
+
+// lookAhead is how many tuples' entries are fetched together.
+const lookAhead = 32
+
+// warm brings the entries of the next tuples into the cache. Large state costs a miss for the entry and another for
+// a string key's bytes. Met one by one, between calls of the user's code, those are most of a tuple's cost. In loops
+// that do nothing else, the processor overlaps them.
+func (s *state[K, S]) warm(hashes []uint64) {
+	var entries [lookAhead]*entry[K, S]
+	n, sum := 0, uint64(0)
+	for _, hash := range hashes[:min(len(hashes), lookAhead)] {
+		if t := s.tables[plan.KeyGroup(hash, len(s.tables))].entries; len(t) > 0 {
+			entries[n] = &t[hash&uint64(len(t)-1)]
+			sum, n = sum+entries[n].tag, n+1
+		}
+	}
+	for _, e := range entries[:n] {
+		if key, ok := any(&e.key).(*string); ok && *key != "" {
+			sum += uint64((*key)[0])
+		}
+	}
+	s.warmth += sum
+}
+
+func (s *state[K, S]) table(hash uint64) *table[K, S] {
+	group := plan.KeyGroup(hash, len(s.tables))
+	s.env.Touch(group)
+	return &s.tables[group]
+}
+
+// prepare gives a key's entry, which it adds if need be, once it is safe to write to.
+func (s *state[K, S]) prepare(group int, hash uint64, key K) *entry[K, S] {
+	t := &s.tables[group]
+	if s.env.Tentative {
+		s.remember(s.table(hash), hash, key)
+	} else if s.env.Sealed(group) {
+		s.env.Amend(group, func() bool { return s.amend(group, hash, key) })
+	}
+	if e := t.find(hash, key); e != nil {
+		return e
+	}
+	return t.insert(hash, s.bolt.keys.Clone(key))
+}
+
+// amend sets a key's entry apart from the checkpoint, unless encoding the whole group has become the better way.
+func (s *state[K, S]) amend(group int, hash uint64, key K) bool {
+	t, a := &s.tables[group], &s.amended[group]
+	slot := t.slot(hash, key)
+	switch {
+	case slot >= 0 && a.has(slot):
+		return true
+	case a.written+a.added >= t.live/16, slot < 0 && t.full():
+		return false
+	case slot < 0:
+		t.insert(hash, s.bolt.keys.Clone(key))
+		slot, a.added = t.slot(hash, key), a.added+1
+	default:
+		a.originals, a.written = s.appendEntry(a.originals, &t.entries[slot]), a.written+1
+	}
+	if a.slots == nil {
+		a.slots = make([]uint64, (len(t.entries)+63)/64)
+	}
+	a.slots[slot/64] |= 1 << (slot % 64)
+	return true
+}
+
+// remember arranges for a key's state to be put back as it is now, if the call at hand fails.
+func (s *state[K, S]) remember(t *table[K, S], hash uint64, key K) {
+	e := t.find(hash, key)
+	if e == nil {
+		s.env.Defer(nil, func() { t.delete(hash, key) })
+		return
+	}
+	key, saved := e.key, s.bolt.states.Append(nil, &e.state)
+	s.env.Defer(nil, func() {
+		t.delete(hash, key)
+		if _, err := s.bolt.states.Decode(saved, &t.insert(hash, key).state); err != nil {
+			instance.Refuse("the state of %s cannot be decoded: %w", s.bolt.keys.Format(key), err)
+		}
+	})
+}
+
+// Encode gives the number of keys, and then each key and its state.
+func (s *state[K, S]) Encode(group int) []byte {
+	t, a := &s.tables[group], &s.amended[group]
+	data := append(binary.AppendUvarint(make([]byte, 0, 12*t.live+1), uint64(t.live-a.added)), a.originals...)
+	for slot := range t.entries {
+		if e := &t.entries[slot]; e.tag >= occupied && !a.has(slot) {
+			data = s.appendEntry(data, e)
+		}
+	}
+	*a = amendments{}
+	return data
+}
+
+func (s *state[K, S]) appendEntry(to []byte, e *entry[K, S]) []byte {
+	return s.bolt.states.Append(s.bolt.keys.Codec().Append(to, &e.key), &e.state)
+}
+
+func (s *state[K, S]) Keys() (n int) {
+	for i := range s.tables {
+		n += s.tables[i].live
+	}
+	return n
+}
+
+func (s *state[K, S]) Load(group int, data []byte) (err error) {
+	n, size := binary.Uvarint(data)
+	if size <= 0 || n > uint64(len(data)) {
+		return errors.New("its number of keys is wrong")
+	}
+	// Keys and states will point into data, so it must not be part of something larger.
+	data = bytes.Clone(data[size:])
+	t, keys := newTable[K, S](int(n)), s.bolt.keys
+	key := new(K)
+	for range n {
+		if data, err = keys.Codec().Decode(data, key); err != nil {
+			return err
+		}
+		hash := keys.Hash(*key)
+		if plan.KeyGroup(hash, len(s.tables)) != group || t.find(hash, *key) != nil {
+			return errors.New("a key is repeated, or belongs to another group")
+		}
+		if data, err = s.bolt.states.Decode(data, &t.insert(hash, *key).state); err != nil {
+			return err
+		}
+	}
+	s.tables[group] = t
+	return nil
+}
+
+func (s *state[K, S]) Drop(group int) { s.tables[group] = table[K, S]{} }
