@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/internal/plan"
@@ -24,7 +25,7 @@ type component struct {
 	definition instance.Definition
 	keyGroups  int
 
-	streams []func(*Context) any // each makes an instance's *emitter
+	streams []func(*Context) unsafe.Pointer // each makes an instance's *emitter
 	locals  []func(*Context) (any, error)
 	letters *Stream[DeadLetter]
 	tick    func(*Context) error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"time"
+	"unsafe"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -17,8 +18,8 @@ type Context struct {
 	context.Context
 	env       *instance.Env
 	component *component
-	emitting  *component // component, except while the instance opens or closes
-	emitters  []any      // by stream
+	emitting  *component       // component, except while the instance opens or closes
+	emitters  []unsafe.Pointer // by stream, each an *emitter of its type
 	locals    []any
 	state     any // a keyed bolt's *state, or a *sinkOperator
 }

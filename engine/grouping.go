@@ -79,7 +79,7 @@ func Fields[K comparable, T any](s *Stream[T], key func(T) K) Keyed[K, T] {
 	}
 	return Keyed[K, T]{key: key, grouped: grouped[T]{s, grouping[T]{
 		kind: byFields,
-		hash: func(tuple T) uint64 { return keys.Hash(key(tuple)) },
+		hash: schema.HashOf(keys, key),
 		show: func(tuple T) string { return keys.Format(key(tuple)) },
 	}}}
 }

@@ -42,15 +42,18 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 	keyOf := input.key
 	subscribe(b.Bolt, input.grouped, func(c *Context, batch *stmgr.Batch) error {
 		env, tuples, s := c.env, batch.Values.(*values[T]).tuples, c.state.(*state[K, S])
-		for env.Next() {
-			if env.At%lookAhead == 0 {
-				s.warm(batch.Hashes[env.At:])
+		var hints [lookAhead]*entry[K, S]
+		for hashes := batch.Hashes; env.Next(); {
+			at := env.At
+			if at%lookAhead == 0 {
+				s.lookUp(&hints, hashes, at)
 			}
-			tuple, hash := tuples[env.At], batch.Hashes[env.At]
-			key, group := keyOf(tuple), plan.KeyGroup(hash, len(s.tables))
-			entry := s.tables[group].find(hash, key)
-			if entry == nil || env.Sealed(group) || env.Tentative {
-				entry = s.prepare(group, hash, key)
+			tuple, entry := tuples[at], hints[at%lookAhead]
+			if key := keyOf(tuple); entry == nil || !entry.is(hashes[at], key) {
+				var moved bool
+				if entry, moved = s.prepare(hashes[at], key); moved {
+					clear(hints[:])
+				}
 			}
 			if err := handle(c, &entry.state, tuple); err != nil {
 				return err
@@ -59,6 +62,11 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 		return nil
 	})
 }
+
+// The compiler can inline a function of another package into users' instances of generic code only if it has done so
+// in this package. This makes it do so for the path of a tuple.
+var _ = HandleKeyed[string, int, string]
+var _ = Fields[string, string]
 
 // All goes through the keys that the calling instance holds, in no order. The loop may change and delete them.
 func (b *KeyedBolt[K, S]) All(c *Context) iter.Seq2[K, *S] {

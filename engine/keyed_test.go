@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/schema"
 )
 
 func TestKeyedStateAndDeletionsLastThroughRestoresAndResizes(t *testing.T) {
@@ -153,6 +155,22 @@ func TestTheStateTableActsLikeAMap(t *testing.T) {
 			},
 		})
 	})
+}
+
+func TestStringsWithOneHashAreToldApart(t *testing.T) {
+	keys, _ := schema.KeyFor[string]()
+	texts := []string{"", "a", "ab", "eight by", "nine byte", "nine bite", strings.Repeat("long", 100)}
+	for _, hash := range []uint64{0, occupied, 77} {
+		var got table[string, int]
+		for i, text := range texts {
+			got.insert(hash, got.keep(keys, text)).state = i
+		}
+		for i, text := range texts {
+			if e := got.find(hash, text); e == nil || e.key != text || e.state != i {
+				t.Errorf("under the hash %d, %q finds %+v", hash, text, e)
+			}
+		}
+	}
 }
 
 func TestKeysThatComeAndGoDoNotGrowTheTable(t *testing.T) {

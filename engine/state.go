@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/prefetch"
 	"github.com/egret-stream/egret/internal/plan"
 )
 
@@ -15,7 +16,6 @@ type state[K comparable, S any] struct {
 	env     *instance.Env
 	tables  []table[K, S] // by key group
 	amended []amendments  // by key group
-	warmth  uint64        // the sum of what warm has read, so that the compiler keeps the reads
 }
 
 // amendments are what a checkpoint that has yet to encode a group needs to know of the writes since its marker. They
@@ -32,27 +32,30 @@ func (a *amendments) has(slot int) bool {
 	return a.slots != nil && a.slots[slot/64]&(1<<(slot%64)) != 0
 }
 
-// lookAhead is how many tuples' entries are fetched together.
-const lookAhead = 32
+// lookAhead is how many tuples' entries are looked up together.
+const lookAhead = 16
 
-// warm brings the entries of the next tuples into the cache. Large state costs a miss for the entry and another for
-// a string key's bytes. Met one by one, between calls of the user's code, those are most of a tuple's cost. In loops
-// that do nothing else, the processor overlaps them.
-func (s *state[K, S]) warm(hashes []uint64) {
-	var entries [lookAhead]*entry[K, S]
-	n, sum := 0, uint64(0)
-	for _, hash := range hashes[:min(len(hashes), lookAhead)] {
-		if t := s.tables[plan.KeyGroup(hash, len(s.tables))].entries; len(t) > 0 {
-			entries[n] = &t[hash&uint64(len(t)-1)]
-			sum, n = sum+entries[n].tag, n+1
+// lookUp finds the likely entries of the tuples from a position on, where those can be written to as they are, and
+// starts to bring the entries after them into the cache. Met one by one, between calls of the user's code, the misses
+// would be most of a tuple's cost. In loops that do nothing else, the processor overlaps them.
+func (s *state[K, S]) lookUp(hints *[lookAhead]*entry[K, S], hashes []uint64, at int) {
+	if s.env.Tentative {
+		return
+	}
+	var homes [2 * lookAhead]uintptr
+	tables, end := s.tables, min(at+lookAhead, len(hashes))
+	later := hashes[at+min(at, end-at) : min(end+lookAhead, len(hashes))] // at the start, these tuples too
+	for i, hash := range later {
+		homes[i] = tables[plan.KeyGroup(hash, len(tables))].home(hash)
+	}
+	prefetch.Addresses(homes[:len(later)])
+	for i, hash := range hashes[at:end] {
+		if group := plan.KeyGroup(hash, len(tables)); s.env.Sealed(group) {
+			hints[i] = nil
+		} else {
+			hints[i] = tables[group].likely(hash)
 		}
 	}
-	for _, e := range entries[:n] {
-		if key, ok := any(&e.key).(*string); ok && *key != "" {
-			sum += uint64((*key)[0])
-		}
-	}
-	s.warmth += sum
 }
 
 func (s *state[K, S]) table(hash uint64) *table[K, S] {
@@ -61,8 +64,9 @@ func (s *state[K, S]) table(hash uint64) *table[K, S] {
 	return &s.tables[group]
 }
 
-// prepare gives a key's entry, which it adds if need be, once it is safe to write to.
-func (s *state[K, S]) prepare(group int, hash uint64, key K) *entry[K, S] {
+// prepare gives a key's entry, which it adds if need be, once it is safe to write to. That may move others.
+func (s *state[K, S]) prepare(hash uint64, key K) (_ *entry[K, S], moved bool) {
+	group := plan.KeyGroup(hash, len(s.tables))
 	t := &s.tables[group]
 	if s.env.Tentative {
 		s.remember(s.table(hash), hash, key)
@@ -70,29 +74,30 @@ func (s *state[K, S]) prepare(group int, hash uint64, key K) *entry[K, S] {
 		s.env.Amend(group, func() bool { return s.amend(group, hash, key) })
 	}
 	if e := t.find(hash, key); e != nil {
-		return e
+		return e, false
 	}
-	return t.insert(hash, s.bolt.keys.Clone(key))
+	moved = t.full()
+	return t.insert(hash, t.keep(s.bolt.keys, key)), moved
 }
 
 // amend sets a key's entry apart from the checkpoint, unless encoding the whole group has become the better way.
 func (s *state[K, S]) amend(group int, hash uint64, key K) bool {
 	t, a := &s.tables[group], &s.amended[group]
-	slot := t.slot(hash, key)
+	e := t.find(hash, key)
 	switch {
-	case slot >= 0 && a.has(slot):
+	case e != nil && a.has(t.slot(e)):
 		return true
-	case a.written+a.added >= t.live/16, slot < 0 && t.full():
+	case a.written+a.added >= t.live/16, e == nil && t.full():
 		return false
-	case slot < 0:
-		t.insert(hash, s.bolt.keys.Clone(key))
-		slot, a.added = t.slot(hash, key), a.added+1
+	case e == nil:
+		e, a.added = t.insert(hash, t.keep(s.bolt.keys, key)), a.added+1
 	default:
-		a.originals, a.written = s.appendEntry(a.originals, &t.entries[slot]), a.written+1
+		a.originals, a.written = s.appendEntry(a.originals, e), a.written+1
 	}
 	if a.slots == nil {
 		a.slots = make([]uint64, (len(t.entries)+63)/64)
 	}
+	slot := t.slot(e)
 	a.slots[slot/64] |= 1 << (slot % 64)
 	return true
 }

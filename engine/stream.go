@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
@@ -51,12 +52,7 @@ func (s *Stream[T]) Component() Component { return s.owner }
 
 // Emit sends a tuple to the stream's subscribers. It waits while they are behind. Under an acked spout, the tuple
 // is anchored to the one being handled.
-func (s *Stream[T]) Emit(c *Context, tuple T) {
-	if s.direct {
-		instance.Refuse("stream %q has a direct grouping; emit with EmitTo", s.name())
-	}
-	s.emitter(c).emit(tuple, 0)
-}
+func (s *Stream[T]) Emit(c *Context, tuple T) { s.emit(c, tuple, anyone) }
 
 // EmitTo sends a tuple to one instance, from 0 to below [Stream.Instances], of the bolt that subscribes with
 // [Stream.Direct].
@@ -64,7 +60,7 @@ func (s *Stream[T]) EmitTo(c *Context, index int, tuple T) {
 	if n := s.Instances(c); index < 0 || index >= n {
 		instance.Refuse("stream %q has no receiver %d; its bolt has %d instances", s.name(), index, n)
 	}
-	s.emitter(c).emit(tuple, index)
+	s.emit(c, tuple, index)
 }
 
 // Instances counts the instances of the bolt that subscribes with [Stream.Direct]. The number may change from one
@@ -85,103 +81,7 @@ func (s *Stream[T]) emitter(c *Context) *emitter[T] {
 		}
 		instance.Refuse("%s emits on stream %q of %s; give it one of its own with AddStream", c.Component(), s.name(), s.owner.Name())
 	}
-	return c.emitters[s.index].(*emitter[T])
-}
-
-// An emitter is one instance's end of a stream.
-type emitter[T any] struct {
-	stream *Stream[T]
-	env    *instance.Env
-	output *instance.Output
-	routes []route[T]
-	tuple  T // the one being sent; here, its address can be taken without an allocation
-	size   int
-}
-
-type route[T any] struct {
-	*instance.Route
-	grouping[T]
-	sendTo func(index int) // for a custom grouping
-}
-
-func (s *Stream[T]) newEmitter(c *Context) any {
-	e := &emitter[T]{stream: s, env: c.env, output: c.env.Outputs[s.index]}
-	for _, r := range e.output.Routes {
-		i := slices.IndexFunc(s.subscribers, func(sub subscriber[T]) bool { return sub.bolt == r.Component && sub.input == r.Input })
-		typed := route[T]{Route: r, grouping: s.subscribers[i].grouping}
-		typed.sendTo = func(index int) {
-			typed.check(index)
-			e.put(r.To(index))
-		}
-		e.routes = append(e.routes, typed)
-	}
-	return e
-}
-
-func (r route[T]) check(index int) {
-	if index < 0 || index >= r.Instances() {
-		instance.Refuse("the custom grouping of %s chose instance %d of %d", r.Component, index, r.Instances())
-	}
-}
-
-func (e *emitter[T]) emit(tuple T, target int) {
-	e.tuple = tuple
-	if e.size = e.stream.codec.Size(&e.tuple); e.size > plan.MaxTupleSize {
-		e.checkSize()
-	}
-	if e.env.Tentative {
-		e.emitLater(tuple, target)
-		return
-	}
-	e.output.Emitted++
-	for i := range e.routes {
-		switch r := &e.routes[i]; r.kind {
-		case byFields:
-			e.put(r.ByKey(r.hash(tuple)))
-		case byShuffle, byLocalOrShuffle:
-			e.put(r.Any())
-		case toAll:
-			for task := range r.Tasks() {
-				e.put(r.To(task))
-			}
-		case toFirst, toChosen:
-			e.put(r.To(target))
-		case byCustom:
-			r.choose(tuple, r.Instances(), r.sendTo)
-		}
-	}
-}
-
-func (e *emitter[T]) put(lane *instance.Lane) {
-	column := lane.Batch.Values.(*values[T])
-	column.tuples = append(column.tuples, e.tuple)
-	lane.Add(e.size)
-}
-
-// checkSize replaces the estimate of a large tuple's size with the truth, and refuses the tuple if need be.
-func (e *emitter[T]) checkSize() {
-	if e.size = len(e.stream.codec.Append(nil, &e.tuple)); e.size > plan.MaxTupleSize {
-		instance.Refuse("%s emits a tuple of %d bytes on stream %q, and the limit is %d (64 MiB); send a reference to the data",
-			e.stream.owner.Name(), e.size, e.stream.name(), plan.MaxTupleSize)
-	}
-}
-
-// emitLater emits a tuple if the call at hand succeeds. The user's groupings are tried on it now, while a failure of
-// theirs can still be the call's.
-func (e *emitter[T]) emitLater(tuple T, target int) {
-	for _, r := range e.routes {
-		if r.hash != nil {
-			r.hash(tuple)
-		} else if r.choose != nil {
-			r.choose(tuple, r.Instances(), r.check)
-		}
-	}
-	anchors := e.env.Anchor(nil)
-	e.env.Anchor(anchors)
-	e.env.Defer(func() {
-		defer e.env.Anchor(e.env.Anchor(anchors))
-		e.emit(tuple, target)
-	}, nil)
+	return (*emitter[T])(c.emitters[s.index])
 }
 
 // values is a batch's column of tuples.
@@ -191,7 +91,12 @@ type values[T any] struct {
 }
 
 func (v *values[T]) Encode(to []byte) []byte { return v.codec.AppendAll(to, v.tuples) }
-func (v *values[T]) Reset()                  { v.tuples = v.tuples[:0] }
+func (v *values[T]) Resize(n int)            { v.tuples = v.tuples[:n] }
+
+func (v *values[T]) Reserve(n int) unsafe.Pointer {
+	v.tuples = slices.Grow(v.tuples[:0], n)
+	return unsafe.Pointer(unsafe.SliceData(v.tuples))
+}
 
 func (v *values[T]) Decode(from []byte, n int) error {
 	v.tuples = slices.Grow(v.tuples[:0], n)[:n]

@@ -6,7 +6,7 @@ import (
 )
 
 // StepBytes is about how much state one task sends or receives in one step of a change. It bounds the pause.
-const StepBytes = 1 << 20
+const StepBytes = 256 << 10
 
 // Step gives the next plan on the way from current to target, and whether it is the last. Its Epoch is left to the
 // caller. The first step starts all of target's tasks. Each moves StepBytes for a task, or one shard, by the sizes

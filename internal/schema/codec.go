@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"unsafe"
 )
@@ -63,6 +64,43 @@ func (c *Codec[T]) Size(v *T) int {
 		return c.prog.size(unsafe.Pointer(new(*v)), 1, 0)
 	}
 	return c.prog.size(hide(unsafe.Pointer(v)), 1, 0)
+}
+
+// A Ruler is Size without a call, for a type whose only parts of varying length are strings and byte slices.
+type Ruler struct {
+	fixed int
+	// The offsets of their lengths. The first stands apart, which saves most types a load.
+	first  uintptr
+	varies bool
+	rest   []uintptr
+}
+
+// Ruler gives the Ruler for T, by which every value is as large as can be if T has other parts of varying length.
+func (c *Codec[T]) Ruler() Ruler {
+	r := Ruler{fixed: c.prog.maxBytes}
+	for _, s := range c.prog.variable {
+		if s.op != opString && s.op != opBytes {
+			return Ruler{fixed: math.MaxInt32}
+		}
+		if offset := s.offset + unsafe.Offsetof(sliceHeader{}.len); !r.varies { // as in a string's header
+			r.first, r.varies = offset, true
+		} else {
+			r.rest = append(r.rest, offset)
+		}
+	}
+	return r
+}
+
+// Size is Codec.Size for the value at p.
+func (r *Ruler) Size(p unsafe.Pointer) int {
+	size := r.fixed
+	if r.varies {
+		size += *(*int)(unsafe.Add(p, r.first))
+	}
+	for _, offset := range r.rest {
+		size += *(*int)(unsafe.Add(p, offset))
+	}
+	return size
 }
 
 // Decode overwrites *v with the value at the start of b, and returns the bytes after it. Strings and byte slices in

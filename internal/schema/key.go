@@ -105,6 +105,19 @@ func (key *Key[K]) Hash(k K) uint64 {
 	return hashLeaves(key.leaves, unsafe.Pointer(&k))
 }
 
+// HashIdentifies is the greatest length at which two strings of the same length have the same hash only if they are
+// equal. Up to there, each step of XXH3 can be undone.
+const HashIdentifies = 8
+
+// HashOf gives a function that hashes the key of a tuple, in fewer calls than Hash would take. key may be nil if the
+// function is never called.
+func HashOf[K comparable, T any](key *Key[K], of func(T) K) func(T) uint64 {
+	if text, ok := any(of).(func(T) string); ok {
+		return func(tuple T) uint64 { return xxh3.HashString(text(tuple)) }
+	}
+	return func(tuple T) uint64 { return key.Hash(of(tuple)) }
+}
+
 func hashLeaves(leaves []leaf, base unsafe.Pointer) uint64 {
 	var buf [128]byte
 	b := buf[:0]

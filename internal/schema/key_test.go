@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"net/netip"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+	"pgregory.net/rapid"
 )
 
 func mustKey[K comparable](t testing.TB) *Key[K] {
@@ -126,5 +128,57 @@ func TestUnsoundKeysAreRefusedWithAWayOut(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+// State tables rely on this, so it is shown: by trying all of the shortest, and by undoing the hash of the others.
+func TestShortStringsOfOneLengthHaveDifferentHashes(t *testing.T) {
+	keys, _ := KeyFor[string]()
+	for length, step := range map[int]int{1: 1, 2: 1, 3: 37} {
+		seen := map[uint64]bool{}
+		for n := 0; n < 1<<(8*length); n += step {
+			hash := keys.Hash(string(binary.LittleEndian.AppendUint32(nil, uint32(n))[:length]))
+			if seen[hash] {
+				t.Fatalf("two strings of %d bytes have the hash %x", length, hash)
+			}
+			seen[hash] = true
+		}
+	}
+	const prime = 0x9fb21c651e98df25
+	inverse := uint64(1)
+	for range 6 {
+		inverse *= 2 - prime*inverse
+	}
+	// salt is the hash undone, less the string's bytes. It is the same for all only if the hash determines them.
+	salt := func(s []byte) uint64 {
+		h := keys.Hash(string(s))
+		h = (h ^ h>>28 ^ h>>56) * inverse
+		h = (h ^ (h>>35 + uint64(len(s)))) * inverse
+		for range 63 {
+			h ^= bits.RotateLeft64(h, 49) ^ bits.RotateLeft64(h, 24)
+		}
+		return h ^ uint64(binary.LittleEndian.Uint32(s))<<32 ^ uint64(binary.LittleEndian.Uint32(s[len(s)-4:]))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		if s := rapid.SliceOfN(rapid.Byte(), 4, HashIdentifies).Draw(t, "string"); salt(s) != salt([]byte("four")) {
+			t.Fatalf("the hash of %q cannot be undone", s)
+		}
+	})
+}
+
+func TestARulerAgreesWithSize(t *testing.T) {
+	type flat struct {
+		N    int32
+		Name string
+		Body []byte
+	}
+	codec, _ := For[flat]()
+	v, ruler := flat{1, "name", make([]byte, 100)}, codec.Ruler()
+	if got := ruler.Size(unsafe.Pointer(&v)); got != codec.Size(&v) {
+		t.Errorf("got %d, want %d", got, codec.Size(&v))
+	}
+	lists, _ := For[[]string]()
+	if ruler = lists.Ruler(); ruler.Size(nil) < 1<<30 {
+		t.Error("a list has been measured without a look at its items")
 	}
 }

@@ -113,7 +113,7 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 	if m.Batch.Input >= len(d.pools) {
 		return fmt.Errorf("a batch is for input %d, and there are %d", m.Batch.Input, len(d.pools))
 	}
-	b, err := d.pools[m.Batch.Input].Decode(m.Batch, m.Tuples)
+	b, err := d.pools[m.Batch.Input].Decode(m.Batch)
 	if err != nil {
 		return err
 	}

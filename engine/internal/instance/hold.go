@@ -31,8 +31,8 @@ func (e *Env) Anchor(to []*Hold) []*Hold {
 	return before
 }
 
-// anchor ties the tuple that is being added to b into the anchors' trees.
-func (e *Env) anchor(b *stmgr.Batch) {
+// anchor ties a tuple of b into the anchors' trees.
+func (e *Env) anchor(b *stmgr.Batch, tuple int) {
 	for _, h := range e.anchors {
 		if h == nil {
 			continue
@@ -41,7 +41,7 @@ func (e *Env) anchor(b *stmgr.Batch) {
 			edge := h.trees[i]
 			edge.XOR = rand.Uint64()
 			h.trees[i].XOR ^= edge.XOR
-			b.Anchors = append(b.Anchors, stmgr.Anchor{Tuple: b.Len(), Ack: edge})
+			b.Anchors = append(b.Anchors, stmgr.Anchor{Tuple: tuple, Ack: edge})
 		}
 	}
 }

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -87,6 +88,7 @@ func (t *Task) checkpoint(m record.Marker) error {
 			var file checkpoint.Builder
 			for _, c := range captures {
 				file.Add(c.shard, c.data())
+				runtime.Gosched() // or the tasks would wait out whole time slices for a core
 			}
 			folder := t.Folder.Checkpoints() + "/" + checkpoint.Folder(m.ID, t.Attempt)
 			return t.persist(func() (err error) {

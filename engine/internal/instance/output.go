@@ -14,8 +14,8 @@ type Output struct {
 	Emitted uint64
 }
 
-// A Route leads from a stream to one input of one bolt. Its methods give a lane that has room for a tuple, and
-// wait for credit if need be.
+// A Route leads from a stream to one input of one bolt. The methods of routes and lanes that every
+// tuple passes through are small enough to be inlined.
 type Route struct {
 	Component string // the bolt
 	Input     int
@@ -28,39 +28,32 @@ type Route struct {
 	byGroup  []*Lane
 	shuffled []*Lane // those that Any chooses from
 	turn     int
+	current  *Lane // the one whose turn it is
+	run      int   // how many more tuples it gets
 	out      *outputs
 }
 
-// A Lane gathers one route's tuples for one task. It opens a batch only when its channel has credit, so sending
-// the batch never has to wait, and nor does a marker that must follow it.
-type Lane struct {
-	Batch *stmgr.Batch // nil between batches
+// Owner gives the lane to the owner of a key, which may have to be awaited.
+func (r *Route) Owner(hash uint64) *Lane { return r.byGroup[plan.KeyGroup(hash, len(r.byGroup))] }
 
-	room, space int  // tuples and bytes at which the batch leaves
-	listed      bool // in outputs.open
-	channel     *stmgr.Channel
-	route       *Route
-	env         *Env
-}
-
-// ByKey gives the lane to the owner of a key.
-func (r *Route) ByKey(hash uint64) *Lane {
-	l := r.byGroup[plan.KeyGroup(hash, len(r.byGroup))]
-	if l.Batch == nil {
-		l.await()
+// Same gives the lane that Any last gave, for as long as its turn lasts, and then nil.
+func (r *Route) Same() *Lane {
+	if r.run--; r.run < 0 || r.current.Closed() {
+		return nil
 	}
-	l.Batch.Hashes = append(l.Batch.Hashes, hash)
-	return l
+	return r.current
 }
 
-// Any gives the next lane in turn, passing over those without credit, so that a slow instance gets less.
+// Any gives the next lane in turn, passing over those without credit, so that a slow instance gets less. A turn is a
+// small part of a batch, and so one tuple unless the instance is fast.
 func (r *Route) Any() *Lane {
 	for {
 		for range r.shuffled {
 			if r.turn++; r.turn >= len(r.shuffled) {
 				r.turn = 0
 			}
-			if l := r.shuffled[r.turn]; l.Batch != nil || l.open() {
+			if l := r.shuffled[r.turn]; !l.Closed() || l.open() {
+				r.current, r.run = l, l.room/32
 				return l
 			}
 		}
@@ -68,11 +61,11 @@ func (r *Route) Any() *Lane {
 	}
 }
 
-// To gives the lane to the i-th of Tasks.
+// To gives the lane to the i-th of Tasks, once it has room.
 func (r *Route) To(i int) *Lane {
 	l := r.lanes[i]
-	if l.Batch == nil {
-		l.await()
+	if l.Closed() {
+		l.Await()
 	}
 	return l
 }
@@ -82,42 +75,6 @@ func (r *Route) Instances() int { return r.staying }
 
 // Tasks counts the receivers of a broadcast, which are the instances and any leaving tasks.
 func (r *Route) Tasks() int { return len(r.lanes) }
-
-// Add completes a tuple whose value has just been appended to the lane's batch.
-func (l *Lane) Add(size int) {
-	b, e := l.Batch, l.env
-	if len(e.anchors) > 0 {
-		e.anchor(b)
-	}
-	b.Origins = append(b.Origins, e.origins[e.At])
-	if b.Size += size; len(b.Origins) >= l.room || b.Size >= l.space {
-		l.send()
-	}
-}
-
-func (l *Lane) await() {
-	for !l.open() {
-		l.route.out.task.block()
-	}
-}
-
-func (l *Lane) open() bool {
-	if l.room, l.space = l.channel.Room(); l.room == 0 {
-		return false
-	}
-	l.Batch = l.route.pool.Get()
-	l.Batch.Input = l.route.Input
-	if out := l.route.out; !l.listed {
-		l.listed, out.open = true, append(out.open, l)
-	}
-	return true
-}
-
-func (l *Lane) send() {
-	out := l.route.out
-	out.sent[l.route.to] += uint64(l.Batch.Len())
-	out.scratch, l.Batch = l.channel.Send(l.Batch, out.scratch), nil
-}
 
 // outputs is all that leaves a task.
 type outputs struct {
@@ -180,10 +137,10 @@ func (out *outputs) route(p *plan.Physical) {
 
 func (r *Route) point(bolt plan.Placement) {
 	t := r.out.task
-	r.lanes, r.byGroup, r.shuffled, r.staying = nil, nil, nil, len(bolt.Staying())
+	r.lanes, r.byGroup, r.shuffled, r.run, r.staying = nil, nil, nil, 0, len(bolt.Staying())
 	byTask := map[plan.TaskID]*Lane{}
 	for _, task := range bolt.Tasks {
-		l := &Lane{channel: r.out.channels[task.ID], route: r, env: t.env}
+		l := &Lane{channel: r.out.channels[task.ID], route: r}
 		r.lanes, byTask[task.ID] = append(r.lanes, l), l
 		if r.grouping == plan.LocalOrShuffle && !task.Leaving && task.Container == t.Self.Container {
 			r.shuffled = append(r.shuffled, l)
@@ -203,7 +160,7 @@ func (r *Route) point(bolt plan.Placement) {
 // flush sends all that has been emitted. It never waits.
 func (out *outputs) flush() {
 	for _, l := range out.open {
-		if l.listed = false; l.Batch != nil {
+		if l.listed = false; !l.Closed() {
 			l.send()
 		}
 	}

@@ -82,6 +82,9 @@ func isPause(err error) bool {
 	return !bad && (errors.Is(err, io.EOF) || errors.Is(err, Idle{}))
 }
 
+// shortestRest keeps a source whose records come microseconds apart from sending each in a batch of its own.
+const shortestRest = 250 * time.Microsecond
+
 // An idler spaces out the polls of a source that has no input.
 type idler struct {
 	until time.Time
@@ -91,6 +94,8 @@ type idler struct {
 func (i *idler) rest(idle Idle) {
 	if i.until = idle.Until; i.until.IsZero() {
 		i.until = time.Now().Add(wire.Backoff(i.polls, time.Millisecond, 50*time.Millisecond))
+	} else if soonest := time.Now().Add(shortestRest); i.until.Before(soonest) {
+		i.until = soonest
 	}
 	i.polls++
 }

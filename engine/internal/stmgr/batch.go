@@ -1,9 +1,8 @@
 package stmgr
 
 import (
-	"encoding/binary"
-	"fmt"
 	"sync"
+	"unsafe"
 
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/plan"
@@ -31,7 +30,8 @@ type Values interface {
 	Encode(to []byte) []byte
 	Decode(from []byte, n int) error // replaces the contents; the tuples may alias from
 	Copy(from Values, i int)         // appends one tuple
-	Reset()
+	Reserve(n int) unsafe.Pointer    // gives the start of room for n tuples
+	Resize(n int)                    // within that room
 }
 
 // An Origin is the source record that a tuple derives from: 8 bits of component, 16 of split and 40 of record
@@ -84,55 +84,6 @@ func NewPool(newValues func() Values) *Pool {
 // Get gives an empty batch.
 func (p *Pool) Get() *Batch { return p.batches.Get().(*Batch) }
 
-// Decode makes a batch that came from another process usable. The receiver calls it, so that decoding is paid for
-// by the instance and not by the connection.
-func (p *Pool) Decode(b *Batch, n int) (*Batch, error) {
-	if b.encoded == nil {
-		return b, nil
-	}
-	d := p.Get()
-	d.Input, d.Size = b.Input, b.Size
-	r := reader{data: b.encoded}
-	for column := r.take(8 * n); len(column) > 0; column = column[8:] {
-		d.Origins = append(d.Origins, Origin(binary.LittleEndian.Uint64(column)))
-	}
-	if r.byte() != 0 {
-		for column := r.take(8 * n); len(column) > 0; column = column[8:] {
-			d.Hashes = append(d.Hashes, binary.LittleEndian.Uint64(column))
-		}
-	}
-	for i, last := r.count(ackSize), 0; i > 0; i-- {
-		a := Anchor{r.int(), r.ack()}
-		if a.Tuple < last || a.Tuple >= n {
-			r.fail()
-		}
-		d.Anchors, last = append(d.Anchors, a), a.Tuple
-	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	if err := d.Values.Decode(r.data, n); err != nil {
-		return nil, fmt.Errorf("a batch from another container cannot be decoded: %w", err)
-	}
-	return d, nil
-}
-
-// encode appends what Decode reads.
-func (b *Batch) encode(to []byte) []byte {
-	for _, o := range b.Origins {
-		to = binary.LittleEndian.AppendUint64(to, uint64(o))
-	}
-	to = appendBool(to, len(b.Hashes) > 0)
-	for _, h := range b.Hashes {
-		to = binary.LittleEndian.AppendUint64(to, h)
-	}
-	to = appendInt(to, len(b.Anchors))
-	for _, a := range b.Anchors {
-		to = appendAck(appendInt(to, a.Tuple), a.Ack)
-	}
-	return b.Values.Encode(to)
-}
-
 // Partition splits a batch by a label for each tuple, keeping their order, and recycles it.
 func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 	parts := map[L]*Batch{}
@@ -157,7 +108,7 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 
 // Recycle gives up the batch's columns. The tuples themselves stay valid.
 func (b *Batch) Recycle() {
-	b.Values.Reset()
+	b.Values.Resize(0)
 	b.Size, b.Origins, b.Hashes, b.Anchors = 0, b.Origins[:0], b.Hashes[:0], b.Anchors[:0]
 	b.pool.batches.Put(b)
 }

@@ -57,11 +57,11 @@ func (c *Channel) Send(b *Batch, scratch []byte) []byte {
 	c.sent += int64(b.Len())
 	c.bytes += int64(b.Size)
 	if c.inbox != nil {
-		c.inbox.put(Message{From: c.from, Batch: b, Tuples: b.Len()})
+		c.inbox.put(Message{From: c.from, Batch: b})
 		return scratch
 	}
 	f := beginFrame(scratch[:0], frameBatch, c.from, c.to)
-	f = b.encode(appendInt(appendInt(appendInt(f, b.Input), b.Len()), b.Size))
+	f = b.encode(f)
 	c.link.send(endFrame(f))
 	b.Recycle()
 	if cap(f) > 4*maxBatchBytes {

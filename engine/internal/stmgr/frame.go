@@ -16,13 +16,14 @@ type frame struct {
 	kind     frameKind
 	from, to plan.TaskID
 	body     []byte
+	batch    *Batch // in place of the body
 }
 
 type frameKind uint8
 
 const (
 	framePing    frameKind = iota // nothing; shows that the connection lives
-	frameBatch                    // input, tuples, size, columns
+	frameBatch                    // see Batch.encode
 	frameMarker                   // id
 	frameCredit                   // the three fields of a grant
 	frameAcks                     // count, acks
@@ -50,8 +51,8 @@ func endFrame(f []byte) []byte {
 	return f
 }
 
-// readFrame gives each body memory of its own, since decoded tuples point into it.
-func readFrame(in io.Reader, header *[headerSize]byte) (frame, error) {
+// readFrame reads a frame, and a batch into one of the envelopes.
+func readFrame(in io.Reader, header *[headerSize]byte, envelopes *Pool) (frame, error) {
 	if _, err := io.ReadFull(in, header[:]); err != nil {
 		return frame{}, err
 	}
@@ -60,6 +61,10 @@ func readFrame(in io.Reader, header *[headerSize]byte) (frame, error) {
 	size := r.int()
 	if size > maxFrame {
 		return frame{}, fmt.Errorf("a frame has %d bytes, and the limit is %d", size, maxFrame)
+	}
+	if f.kind == frameBatch {
+		f.batch = envelopes.Get()
+		return f, readBatch(in, size, f.batch)
 	}
 	f.body = make([]byte, size)
 	_, err := io.ReadFull(in, f.body)

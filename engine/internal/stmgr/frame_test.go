@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/checkpoint"
@@ -20,7 +21,9 @@ type octets struct{ tuples []byte }
 
 func (o *octets) Encode(to []byte) []byte { return append(to, o.tuples...) }
 func (o *octets) Copy(from Values, i int) { o.tuples = append(o.tuples, from.(*octets).tuples[i]) }
-func (o *octets) Reset()                  { o.tuples = nil }
+func (o *octets) Resize(n int)            { o.tuples = o.tuples[:n] }
+
+func (o *octets) Reserve(int) unsafe.Pointer { panic("only lanes reserve") }
 
 func (o *octets) Decode(from []byte, n int) error {
 	if len(from) < n {
@@ -76,7 +79,7 @@ func receiveAll(frames []byte) (a arrival) {
 	in, pieces := bytes.NewReader(frames), map[pair][]byte{}
 	for a.err == nil && in.Len() > 0 {
 		var f frame
-		if f, a.err = readFrame(in, new([headerSize]byte)); a.err == nil {
+		if f, a.err = readFrame(in, new([headerSize]byte), newEnvelopes()); a.err == nil {
 			a.err = m.receive(f, pieces)
 		}
 	}
@@ -91,7 +94,7 @@ func TestEveryKindOfFrameArrivesAsItWasSent(t *testing.T) {
 	if a.err != nil || len(a.Messages) != 2 {
 		t.Fatalf("got %v, %v", a.Messages, a.err)
 	}
-	batch, err := pool.Decode(a.Messages[0].Batch, a.Messages[0].Tuples)
+	batch, err := pool.Decode(a.Messages[0].Batch)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -146,8 +149,8 @@ func FuzzFrames(f *testing.F) {
 			rest = rest[min(headerSize+size, len(rest)):]
 		}
 		for _, m := range receiveAll(frames).Messages {
-			if m.Batch != nil && (m.Tuples < 1 || m.Tuples > len(frames)) {
-				t.Fatalf("%d bytes bring %d tuples", len(frames), m.Tuples)
+			if m.Batch != nil && (m.Batch.Len() < 1 || m.Batch.Len() > len(frames)) {
+				t.Fatalf("%d bytes bring %d tuples", len(frames), m.Batch.Len())
 			}
 		}
 	})
@@ -155,20 +158,27 @@ func FuzzFrames(f *testing.F) {
 
 func FuzzBatch(f *testing.F) {
 	pool := newOctets()
-	f.Add(sampleBatch(pool).encode(nil), uint8(2))
-	f.Add((&Batch{Values: &octets{[]byte("a")}, Origins: []Origin{1}}).encode(nil), uint8(1))
-	f.Fuzz(func(t *testing.T, data []byte, tuples uint8) {
-		n := max(int(tuples), 1)
-		b, err := pool.Decode(&Batch{encoded: append([]byte{}, data...)}, n)
+	decode := func(data []byte) (*Batch, error) {
+		envelope := newEnvelopes().Get()
+		if err := readBatch(bytes.NewReader(data), len(data), envelope); err != nil {
+			return nil, err
+		}
+		return pool.Decode(envelope)
+	}
+	f.Add(sampleBatch(pool).encode(nil))
+	f.Add((&Batch{Values: &octets{[]byte("a")}, Origins: []Origin{1}}).encode(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		b, err := decode(data)
 		if err != nil {
 			return
 		}
+		n := b.Len()
 		inOrder := slices.IsSortedFunc(b.Anchors, func(x, y Anchor) int { return x.Tuple - y.Tuple })
-		if b.Len() != n || len(b.Hashes) != 0 && len(b.Hashes) != n || !inOrder ||
+		if len(b.Values.(*octets).tuples) != n || len(b.Hashes)%n != 0 || !inOrder ||
 			slices.ContainsFunc(b.Anchors, func(a Anchor) bool { return a.Tuple >= n }) {
-			t.Fatalf("the columns of %+v do not fit %d tuples", b, n)
+			t.Fatalf("the columns of %d tuples do not match: %+v", n, b)
 		}
-		if again, err := pool.Decode(&Batch{encoded: b.encode(nil)}, n); err != nil || !reflect.DeepEqual(again, b) {
+		if again, err := decode(b.encode(nil)); err != nil || !reflect.DeepEqual(again, b) {
 			t.Fatalf("%+v comes back as %+v, %v", b, again, err)
 		}
 	})

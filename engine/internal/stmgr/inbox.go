@@ -13,7 +13,6 @@ import (
 type Message struct {
 	From   plan.TaskID
 	Batch  *Batch
-	Tuples int
 	Marker uint64
 }
 
@@ -68,7 +67,7 @@ func (in *Inbox) Expect(senders []plan.Task) {
 // Consume returns the credit of a batch that the task is about to process. pace is the tuples a second that the
 // task gets through when it has input, or 0 if that is not known.
 func (in *Inbox) Consume(m Message, now time.Time, pace float64) {
-	in.tuples.Add(-int64(m.Tuples))
+	in.tuples.Add(-int64(m.Batch.Len()))
 	in.bytes.Add(-int64(m.Batch.Size))
 	w := in.windows[m.From]
 	if w == nil {
@@ -79,7 +78,7 @@ func (in *Inbox) Consume(m Message, now time.Time, pace float64) {
 	const burst = 16
 	n := int64(len(in.senders))
 	least := max(int64(min(pace*queueTime.Seconds()/float64(n), burst)), 1)
-	if g, ok := w.consume(now, m.Tuples, m.Batch.Size, least, max(inboxBytes/n, minWindowSize)); ok {
+	if g, ok := w.consume(now, m.Batch.Len(), m.Batch.Size, least, max(inboxBytes/n, minWindowSize)); ok {
 		in.manager.grant(plan.Task{ID: m.From, Container: in.senders[m.From]}, in.task, g)
 	}
 }
@@ -89,7 +88,7 @@ func (in *Inbox) Queued() (tuples, bytes int64) { return in.tuples.Load(), in.by
 
 func (in *Inbox) put(m Message) {
 	if m.Batch != nil {
-		in.tuples.Add(int64(m.Tuples))
+		in.tuples.Add(int64(m.Batch.Len()))
 		in.bytes.Add(int64(m.Batch.Size))
 	}
 	in.deliver(func(mail *Mail) { mail.Messages = append(mail.Messages, m) })

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
-	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 )
 
@@ -96,10 +95,10 @@ func (m *Manager) connect(ctx context.Context, peer int, addr string) (net.Conn,
 func (m *Manager) Serve(conn net.Conn, peer int) {
 	defer context.AfterFunc(m.ctx, func() { conn.Close() })()
 	in := bufio.NewReaderSize(patientReader{conn, m.config.Timeout}, 64<<10)
-	pieces := map[pair][]byte{}
+	pieces, envelopes := map[pair][]byte{}, newEnvelopes()
 	var header [headerSize]byte
 	for {
-		f, err := readFrame(in, &header)
+		f, err := readFrame(in, &header, envelopes)
 		if err == nil {
 			err = m.receive(f, pieces)
 		}
@@ -170,11 +169,7 @@ func (in *Inbox) receive(f frame, pieces map[pair][]byte) error {
 	case frameMarker:
 		m.Marker = r.long()
 	default:
-		input, tuples, size := r.int(), r.int(), r.int()
-		if tuples == 0 || tuples > len(r.data)/8 || size > 2*plan.MaxTupleSize {
-			r.fail()
-		}
-		m.Batch, m.Tuples = &Batch{Input: input, Size: size, encoded: r.data}, tuples
+		m.Batch = f.batch
 	}
 	if r.err == nil {
 		in.put(m)

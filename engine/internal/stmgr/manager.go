@@ -36,7 +36,7 @@ type Manager struct {
 
 	mu       sync.RWMutex
 	inboxes  map[plan.TaskID]*Inbox
-	channels map[pair]*Channel
+	channels map[plan.TaskID]map[plan.TaskID]*Channel // by sender and receiver
 	links    map[int]*link
 	broken   map[int]string
 }
@@ -48,7 +48,8 @@ func New(config Config) *Manager {
 	ctx, cancel := context.WithCancel(context.Background())
 	return &Manager{
 		config: config, ctx: ctx, cancel: cancel,
-		inboxes: map[plan.TaskID]*Inbox{}, channels: map[pair]*Channel{}, links: map[int]*link{}, broken: map[int]string{},
+		inboxes: map[plan.TaskID]*Inbox{}, channels: map[plan.TaskID]map[plan.TaskID]*Channel{},
+		links: map[int]*link{}, broken: map[int]string{},
 	}
 }
 
@@ -125,7 +126,7 @@ func (m *Manager) Register(task plan.TaskID) *Inbox {
 	in := &Inbox{Wake: wire.NewSignal(), Credited: wire.NewSignal(), task: task, manager: m, windows: map[plan.TaskID]*window{}}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.inboxes[task] = in
+	m.inboxes[task], m.channels[task] = in, map[plan.TaskID]*Channel{}
 	return in
 }
 
@@ -134,7 +135,7 @@ func (m *Manager) Release(task plan.TaskID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.inboxes, task)
-	maps.DeleteFunc(m.channels, func(p pair, _ *Channel) bool { return p.from == task })
+	delete(m.channels, task)
 }
 
 // Open makes the channel from a task to another, whose container must be among the peers.
@@ -144,7 +145,7 @@ func (m *Manager) Open(from *Inbox, to plan.Task) *Channel {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c.inbox, c.link = m.inboxes[to.ID], m.links[to.Container]
-	m.channels[pair{c.from, c.to}] = c
+	m.channels[c.from][c.to] = c
 	return c
 }
 
@@ -152,7 +153,7 @@ func (m *Manager) Open(from *Inbox, to plan.Task) *Channel {
 func (m *Manager) Drop(c *Channel) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.channels, pair{c.from, c.to})
+	delete(m.channels[c.from], c.to)
 }
 
 // SendAcks passes terms of its tuple trees to a spout. It keeps no hold on acks.
@@ -220,5 +221,5 @@ func (m *Manager) inbox(task plan.TaskID) *Inbox {
 func (m *Manager) channel(from, to plan.TaskID) *Channel {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.channels[pair{from, to}]
+	return m.channels[from][to]
 }

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/schema"
+)
+
+// An emitter is one instance's end of a stream.
+type emitter[T any] struct {
+	stream *Stream[T]
+	env    *instance.Env
+	output *instance.Output
+	ruler  schema.Ruler
+	routes []route[T]
+
+	// The tuple that a custom grouping is being asked about.
+	tuple T
+	size  int
+}
+
+type route[T any] struct {
+	*instance.Route
+	grouping[T]
+	sendTo func(index int) // for a custom grouping
+}
+
+func (s *Stream[T]) newEmitter(c *Context) unsafe.Pointer {
+	e := &emitter[T]{stream: s, env: c.env, output: c.env.Outputs[s.index], ruler: s.codec.Ruler()}
+	for _, r := range e.output.Routes {
+		i := slices.IndexFunc(s.subscribers, func(sub subscriber[T]) bool { return sub.bolt == r.Component && sub.input == r.Input })
+		typed := route[T]{Route: r, grouping: s.subscribers[i].grouping}
+		typed.sendTo = func(index int) {
+			typed.check(index)
+			e.put(r.To(index), e.tuple, e.size)
+		}
+		e.routes = append(e.routes, typed)
+	}
+	return unsafe.Pointer(e)
+}
+
+func (r route[T]) check(index int) {
+	if index < 0 || index >= r.Instances() {
+		instance.Refuse("the custom grouping of %s chose instance %d of %d", r.Component, index, r.Instances())
+	}
+}
+
+// anyone is the target of a tuple whose sender does not choose.
+const anyone = -1
+
+// emit is the path of every tuple. For the common groupings it makes no call but that for the key's hash, until a
+// batch is full.
+func (s *Stream[T]) emit(c *Context, tuple T, target int) {
+	if c.emitting != s.owner || s.direct && target == anyone {
+		s.emitter(c) // which refuses the first
+		instance.Refuse("stream %q has a direct grouping; emit with EmitTo", s.name())
+	}
+	e := (*emitter[T])(c.emitters[s.index])
+	size := e.ruler.Size(unsafe.Pointer(&tuple))
+	if size >= plan.MaxTupleSize {
+		size = e.measure(tuple)
+	}
+	if e.env.Tentative {
+		e.emitLater(c, tuple, target)
+		return
+	}
+	e.output.Emitted++
+	for i := range e.routes {
+		var lane *instance.Lane
+		switch r := &e.routes[i]; r.kind {
+		case byFields:
+			hash := r.hash(tuple)
+			if lane = r.Owner(hash); lane.Closed() {
+				lane.Await()
+			}
+			lane.SetHash(hash)
+		case byShuffle, byLocalOrShuffle:
+			if lane = r.Same(); lane == nil {
+				lane = r.Any()
+			}
+		default:
+			e.spread(r, tuple, size, target)
+			continue
+		}
+		if *(*T)(lane.Value(unsafe.Sizeof(tuple))) = tuple; lane.Add(e.env, size) {
+			lane.Complete(e.env)
+		}
+	}
+}
+
+// spread is emit for the other groupings.
+func (e *emitter[T]) spread(r *route[T], tuple T, size, target int) {
+	switch r.kind {
+	case toAll:
+		for task := range r.Tasks() {
+			e.put(r.To(task), tuple, size)
+		}
+	case byCustom:
+		e.tuple, e.size = tuple, size
+		r.choose(tuple, r.Instances(), r.sendTo)
+	default:
+		e.put(r.To(max(target, 0)), tuple, size)
+	}
+}
+
+func (e *emitter[T]) put(lane *instance.Lane, tuple T, size int) {
+	if *(*T)(lane.Value(unsafe.Sizeof(tuple))) = tuple; lane.Add(e.env, size) {
+		lane.Complete(e.env)
+	}
+}
+
+// measure estimates a tuple's size. It finds that of a large one exactly, and refuses the tuple if need be.
+func (e *emitter[T]) measure(tuple T) int {
+	size := e.stream.codec.Size(&tuple)
+	if size > plan.MaxTupleSize {
+		size = len(e.stream.codec.Append(nil, &tuple))
+	}
+	if size > plan.MaxTupleSize {
+		instance.Refuse("%s emits a tuple of %d bytes on stream %q, and the limit is %d (64 MiB); send a reference to the data",
+			e.stream.owner.Name(), size, e.stream.name(), plan.MaxTupleSize)
+	}
+	return size
+}
+
+// emitLater emits a tuple if the call at hand succeeds. The user's groupings are tried on it now, while a failure of
+// theirs can still be the call's.
+func (e *emitter[T]) emitLater(c *Context, tuple T, target int) {
+	for _, r := range e.routes {
+		if r.hash != nil {
+			r.hash(tuple)
+		} else if r.choose != nil {
+			r.choose(tuple, r.Instances(), r.check)
+		}
+	}
+	anchors := e.env.Anchor(nil)
+	e.env.Anchor(anchors)
+	e.env.Defer(func() {
+		defer e.env.Anchor(e.env.Anchor(anchors))
+		e.stream.emit(c, tuple, target)
+	}, nil)
+}
