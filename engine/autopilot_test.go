@@ -46,14 +46,9 @@ func TestAnInstanceThatIsRetryingIsNotRestarted(t *testing.T) {
 		top, input, letters := New("patient"), new(feed[int]), newMemorySink[DeadLetter]()
 		top.DeadLetters(letters)
 		call := AddBolt(top, "call", OnError(ErrorPolicy{Retries: 10, DeadLetter: true}))
-		Handle(call, AddSpout(top, "read", input).Shuffle(), func(_ *Context, n int) error {
-			if time.Sleep(time.Millisecond); n == 5000 {
-				return errors.New("the service is down")
-			}
-			return nil
-		})
+		Handle(call, AddSpout(top, "read", input).Shuffle(), func(*Context, int) error { return errors.New("the service is down") })
 		r := launchPiloted(t, top)
-		input.add(upTo(5001)...)
+		input.add(1)
 		wantMention(t, r.decision(healthmgr.Stalled), "hold", "has been retrying one tuple")
 		input.end()
 		if r.finish(0); len(letters.output()) != 1 {

@@ -13,8 +13,8 @@ import (
 // A Bolt is a component that processes tuples. It gets its inputs from [Handle] and its outputs from [AddStream].
 type Bolt struct {
 	*component
-	handlers []handler // by input
-	newState func(*Context) instance.State
+	handlers  []handler // by input
+	openState func(*Context) instance.State
 }
 
 // A handler is a bolt's code for one input, with the type of its tuples hidden.
@@ -85,8 +85,8 @@ type boltOperator struct {
 
 func (b *Bolt) open(base operator) *boltOperator {
 	op := &boltOperator{operator: base, handlers: b.handlers}
-	if b.newState != nil && b.describe().State != "" {
-		op.state = b.newState(base.c)
+	if b.openState != nil && b.describe().State != "" {
+		op.state = b.openState(base.c)
 		base.c.state = op.state
 	}
 	return op

@@ -24,6 +24,8 @@ type component struct {
 	plan       plan.Component
 	definition instance.Definition
 	keyGroups  int
+	wallClock  bool // it ignores event time
+	windowed   bool
 
 	streams []func(*Context) unsafe.Pointer // each makes an instance's *emitter
 	locals  []func(*Context) (any, error)
@@ -66,7 +68,8 @@ type ErrorPolicy struct {
 	Retries int
 	// Backoff is the wait before the first retry, by default 100 ms. It doubles, up to 30 s.
 	Backoff time.Duration
-	// DeadLetter sends a tuple that has used up its retries to [Topology.DeadLetters], in place of a restore.
+	// DeadLetter sends a tuple that has used up its retries to [Topology.DeadLetters], in place of a restore,
+	// whatever its error. Without it, only errors from [Reject] and [BadRecord] go there.
 	DeadLetter bool
 }
 

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/egret-stream/egret/engine/internal/instance"
 )
 
@@ -22,27 +20,33 @@ type DeadLetter struct {
 // deadLetters names the sink of dead letters, and each stream that feeds it.
 const deadLetters = "dead-letters"
 
-// DeadLetters sets the sink for the components whose [ErrorPolicy] has DeadLetter. It becomes a component named
-// "dead-letters", and publishes under the topology's guarantee like any other sink.
+// DeadLetters sets the sink for the tuples that components give up: bad records, rejected and late tuples, and under
+// an [ErrorPolicy] with DeadLetter, all that fail. It becomes a component named "dead-letters", and publishes under
+// the topology's guarantee like any other sink.
 func (t *Topology) DeadLetters(sink Sink[DeadLetter], options ...Option) {
 	t.deadLetters, t.writeLetter = addSink(t, deadLetters, sink, options)
+}
+
+// Reject marks a handler's error as the tuple's own fault. Once its retries, if any, are used up, the tuple becomes a
+// dead letter, or causes a restore if the topology has no sink for those. What the handler has already emitted or
+// changed is undone only under an [ErrorPolicy]. Reject(nil) is nil.
+func Reject(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return &instance.Rejection{Err: cause}
 }
 
 func (t *Topology) wireDeadLetters() {
 	for _, c := range t.components {
 		switch {
-		case !c.definition.OnError.DeadLetter || c.letters != nil:
-		case t.deadLetters == nil:
-			t.failf("%s has an error policy with dead letters, and they have nowhere to go; call Topology.DeadLetters", c.Name())
-		default:
-			c.letters = AddStream[DeadLetter](c, deadLetters)
+		case c.letters != nil:
+		case t.deadLetters != nil && c != t.deadLetters.component:
+			c.letters, c.definition.DeadLetters = AddStream[DeadLetter](c, deadLetters), true
 			Handle(t.deadLetters, c.letters.LocalOrShuffle(), t.writeLetter)
+		case c.definition.OnError.DeadLetter:
+			t.failf("%s has an error policy with dead letters, and they have nowhere to go; call Topology.DeadLetters", c.Name())
 		}
-	}
-	if t.deadLetters != nil && len(t.deadLetters.handlers) == 0 {
-		t.failf("no component sends dead letters; give one the option OnError(ErrorPolicy{DeadLetter: true})")
-		// Or else the sink would be reported a second time, for having no input.
-		t.components = slices.DeleteFunc(t.components, func(c *component) bool { return c == t.deadLetters.component })
 	}
 }
 

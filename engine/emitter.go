@@ -11,11 +11,12 @@ import (
 
 // An emitter is one instance's end of a stream.
 type emitter[T any] struct {
-	stream *Stream[T]
-	env    *instance.Env
-	output *instance.Output
-	ruler  schema.Ruler
-	routes []route[T]
+	stream   *Stream[T]
+	env      *instance.Env
+	output   *instance.Output
+	ruler    schema.Ruler
+	routes   []route[T]
+	involved bool // the stream gives event times, or has fused handlers
 
 	// The tuple that a custom grouping is being asked about.
 	tuple T
@@ -30,6 +31,7 @@ type route[T any] struct {
 
 func (s *Stream[T]) newEmitter(c *Context) unsafe.Pointer {
 	e := &emitter[T]{stream: s, env: c.env, output: c.env.Outputs[s.index], ruler: s.codec.Ruler()}
+	e.involved = s.timeOf != nil || len(s.fused) > 0
 	for _, r := range e.output.Routes {
 		i := slices.IndexFunc(s.subscribers, func(sub subscriber[T]) bool { return sub.bolt == r.Component && sub.input == r.Input })
 		typed := route[T]{Route: r, grouping: s.subscribers[i].grouping}
@@ -52,8 +54,8 @@ func (r route[T]) check(index int) {
 const anyone = -1
 
 // emit is the path of every tuple. For the common groupings it makes no call but that for the key's hash, until a
-// batch is full.
-func (s *Stream[T]) emit(c *Context, tuple T, target int) {
+// batch is full. A tuple that is bare has only to be routed.
+func (s *Stream[T]) emit(c *Context, tuple T, target int, bare bool) {
 	if c.emitting != s.owner || s.direct && target == anyone {
 		s.emitter(c) // which refuses the first
 		instance.Refuse("stream %q has a direct grouping; emit with EmitTo", s.name())
@@ -63,8 +65,8 @@ func (s *Stream[T]) emit(c *Context, tuple T, target int) {
 	if size >= plan.MaxTupleSize {
 		size = e.measure(tuple)
 	}
-	if e.env.Tentative {
-		e.emitLater(c, tuple, target)
+	if !bare && (e.involved || e.env.Tentative) {
+		e.emitInvolved(c, tuple, target)
 		return
 	}
 	e.output.Emitted++
@@ -125,6 +127,27 @@ func (e *emitter[T]) measure(tuple T) int {
 	return size
 }
 
+func (e *emitter[T]) emitInvolved(c *Context, tuple T, target int) {
+	s := e.stream
+	if s.timeOf != nil {
+		t, err := nanos(s.timeOf(tuple))
+		if err != nil {
+			instance.Refuse("%w", err)
+		}
+		e.env.Stamp(t)
+	}
+	if e.env.Tentative {
+		e.emitLater(c, tuple, target)
+	} else {
+		s.emit(c, tuple, target, true)
+	}
+	for _, handle := range s.fused {
+		if err := handle(c, tuple); err != nil {
+			instance.Refuse("%w", err)
+		}
+	}
+}
+
 // emitLater emits a tuple if the call at hand succeeds. The user's groupings are tried on it now, while a failure of
 // theirs can still be the call's.
 func (e *emitter[T]) emitLater(c *Context, tuple T, target int) {
@@ -135,10 +158,10 @@ func (e *emitter[T]) emitLater(c *Context, tuple T, target int) {
 			r.choose(tuple, r.Instances(), r.check)
 		}
 	}
-	anchors := e.env.Anchor(nil)
+	anchors, at := e.env.Anchor(nil), e.env.Time()
 	e.env.Anchor(anchors)
 	e.env.Defer(func() {
 		defer e.env.Anchor(e.env.Anchor(anchors))
-		e.stream.emit(c, tuple, target)
+		e.env.WithTime(at, func() { e.stream.emit(c, tuple, target, true) })
 	}, nil)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"time"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
@@ -15,6 +16,10 @@ type KeyedBolt[K comparable, S any] struct {
 	*Bolt
 	keys   *schema.Key[K]
 	states *schema.Codec[S]
+
+	timed   bool // it has timers or expiry
+	onTimer func(c *Context, key K, state *S, at int64) error
+	expiry  time.Duration
 }
 
 // AddKeyedBolt adds a bolt with keyed state.
@@ -30,9 +35,7 @@ func AddKeyedBolt[K comparable, S any](t *Topology, name string, options ...Opti
 		return b
 	}
 	b.plan.State = "map[" + b.keys.Codec().Type().String() + "]" + b.states.Type().String()
-	b.newState = func(c *Context) instance.State {
-		return &state[K, S]{bolt: b, env: c.env, tables: make([]table[K, S], b.keyGroups), amended: make([]amendments, b.keyGroups)}
-	}
+	b.openState = func(c *Context) instance.State { return b.newState(c) }
 	return b
 }
 
@@ -49,7 +52,11 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 				s.lookUp(&hints, hashes, at)
 			}
 			tuple, entry := tuples[at], hints[at%lookAhead]
-			if key := keyOf(tuple); entry == nil || !entry.is(hashes[at], key) {
+			key := keyOf(tuple)
+			if b.expiry > 0 {
+				s.timers.change(hashes[at], key, keepUntil, env.Time()+int64(b.expiry))
+			}
+			if entry == nil || !entry.is(hashes[at], key) {
 				var moved bool
 				if entry, moved = s.prepare(hashes[at], key); moved {
 					clear(hints[:])
@@ -90,17 +97,68 @@ func (b *KeyedBolt[K, S]) All(c *Context) iter.Seq2[K, *S] {
 	}
 }
 
-// Delete forgets a key that the calling instance holds: that of the tuple being handled, or one from All.
+// Delete forgets a key, with its timers. The calling instance must hold the key: it is that of the tuple or timer
+// being handled, or one from All.
 func (b *KeyedBolt[K, S]) Delete(c *Context, key K) {
+	s, hash := b.locate(c, key, "deletes")
+	if s.delete(hash, key); s.timers != nil {
+		s.timers.forget(hash, key)
+	}
+}
+
+// ExpireAfter has a key deleted once the bolt's time is so far past that of the key's latest tuple.
+func (b *KeyedBolt[K, S]) ExpireAfter(d time.Duration) {
+	if d <= 0 || d > longest {
+		b.topology.failf("the state of %s cannot expire after %v; use a positive time of up to 10 years", b.Name(), d)
+	}
+	b.expiry = d
+	b.keepTime()
+}
+
+// OnTimer has fire called for each timer, in order of time, once the bolt's watermark has reached it. What fire emits
+// has the timer's time. An error from it causes a restore. When the input ends, all timers fire, and set no more.
+func (b *KeyedBolt[K, S]) OnTimer(fire func(c *Context, key K, state *S, at time.Time) error) {
+	b.onTimer = func(c *Context, key K, state *S, at int64) error { return fire(c, key, state, timeAt(at)) }
+	b.keepTime()
+}
+
+func (b *KeyedBolt[K, S]) keepTime() {
+	if !b.timed && b.plan.State != "" {
+		b.plan.State += " with timers"
+	}
+	b.timed = true
+}
+
+// SetTimer sets a timer for a key that the calling instance holds, unless the key has one for that time. Timers are
+// checkpointed, and move with their keys.
+func (b *KeyedBolt[K, S]) SetTimer(c *Context, key K, at time.Time) {
+	s, hash := b.locate(c, key, "sets a timer for")
+	s.timers.set(hash, key, b.timerTime(at))
+}
+
+// CancelTimer takes back a timer, if the key has one for that time.
+func (b *KeyedBolt[K, S]) CancelTimer(c *Context, key K, at time.Time) {
+	s, hash := b.locate(c, key, "cancels a timer of")
+	s.timers.change(hash, key, cancelTimer, b.timerTime(at))
+}
+
+func (b *KeyedBolt[K, S]) timerTime(at time.Time) int64 {
+	t, err := nanos(at)
+	if b.onTimer == nil {
+		instance.Refuse("%s uses a timer, and has nothing to fire; call OnTimer", b.Name())
+	} else if err != nil {
+		instance.Refuse("a timer of %s: %w", b.Name(), err)
+	}
+	return t
+}
+
+// locate gives the state that has a key, and its hash. what is what the caller does to the key.
+func (b *KeyedBolt[K, S]) locate(c *Context, key K, what string) (*state[K, S], uint64) {
 	s, hash := b.stateOf(c), b.keys.Hash(key)
 	if !c.env.Owns(plan.KeyGroup(hash, len(s.tables))) {
-		instance.Refuse("%s deletes the key %s, which another instance holds", b.Name(), b.keys.Format(key))
+		instance.Refuse("%s %s the key %s, which another instance holds", b.Name(), what, b.keys.Format(key))
 	}
-	t := s.table(hash)
-	if c.env.Tentative {
-		s.remember(t, hash, key)
-	}
-	t.delete(hash, key)
+	return s, hash
 }
 
 func (b *KeyedBolt[K, S]) stateOf(c *Context) *state[K, S] {

@@ -188,7 +188,7 @@ func TestACheckpointHasAGroupAsItWasBeforeItsAmendments(t *testing.T) {
 	t.Parallel()
 	bolt := AddKeyedBolt[int, int](New("amend"), "count")
 	load := func(t *rapid.T, data []byte) (*state[int, int], map[int]int) {
-		s, all := &state[int, int]{bolt: bolt, tables: make([]table[int, int], 1), amended: make([]amendments, 1)}, map[int]int{}
+		s, all := &state[int, int]{store: newStore(bolt.keys, bolt.states, 1, nil)}, map[int]int{}
 		if err := s.Load(0, data); err != nil {
 			t.Fatal(err)
 		}
@@ -208,7 +208,10 @@ func TestACheckpointHasAGroupAsItWasBeforeItsAmendments(t *testing.T) {
 		for _, key := range rapid.SliceOf(rapid.IntRange(max(n-10, 0), n+10)).Draw(t, "writes") {
 			if hash := bolt.keys.Hash(key); s.amend(0, hash, key) {
 				s.tables[0].find(hash, key).state++
-				after[key]++
+				if after[key]++; key%3 == 0 {
+					s.tables[0].delete(hash, key)
+					delete(after, key)
+				}
 				amendments++
 			}
 		}
@@ -283,7 +286,7 @@ func FuzzKeyGroup(f *testing.F) {
 	}
 	bolt := AddKeyedBolt[string, profile](New("fuzz"), "keep")
 	empty := func() *state[string, profile] {
-		return &state[string, profile]{bolt: bolt, tables: make([]table[string, profile], 2), amended: make([]amendments, 2)}
+		return &state[string, profile]{store: newStore(bolt.keys, bolt.states, 2, nil)}
 	}
 	seed := empty()
 	f.Add(seed.Encode(0))

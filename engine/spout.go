@@ -43,6 +43,24 @@ type Backlogger[P any] interface {
 	Backlog(ctx context.Context, split string, position *P) (Backlog, error)
 }
 
+// A Starter is a [Source] that chooses where a new topology begins, such as at the present end of its splits.
+type Starter[P any] interface {
+	// Start gives the first positions of the splits that the source has at submission. They are stored, so a restore
+	// does not move them. A split that is left out, or found later, is read from its start.
+	Start(ctx context.Context, splits []string) (map[string]P, error)
+}
+
+// A CommitListener is a [Source] that lets others see how far it has been read.
+type CommitListener[P any] interface {
+	// Committed is given the splits' positions in a checkpoint that has been committed. The master calls it, and
+	// may pass over a checkpoint. An error is logged, and holds nothing up.
+	Committed(ctx context.Context, positions map[string]P) error
+}
+
+// ErrPositionLost, wrapped in an error of [Source.Open] or [Reader.Next], says that the records at a position are
+// gone for good. The topology stops.
+var ErrPositionLost = instance.ErrPositionLost
+
 // A Backlog is input that has yet to be read.
 type Backlog struct {
 	Tuples int64         // an estimate will do
@@ -56,7 +74,7 @@ var ErrIdle error = instance.Idle{}
 func IdleUntil(t time.Time) error { return instance.Idle{Until: t} }
 
 // BadRecord says that a spout has passed over a record of which it could make no tuple. The record becomes a dead
-// letter if the spout's [ErrorPolicy] says so.
+// letter, or causes a restore if the topology has no sink for those.
 func BadRecord(record string, cause error) error {
 	return &instance.BadRecord{Record: record, Err: cause}
 }
@@ -74,15 +92,14 @@ func AddSpout[T, P any](t *Topology, name string, source Source[T, P], options .
 		return s.stream
 	}
 	c.plan.State = s.positions.Type().String()
-	if teller, ok := source.(Backlogger[P]); ok {
-		c.definition.Backlog = func(ctx context.Context, split string, data []byte) (int64, time.Duration, error) {
-			position, err := s.decode(data)
-			if err != nil {
-				return 0, 0, err
-			}
-			backlog, err := teller.Backlog(ctx, split, position)
-			return max(backlog.Tuples, 0), max(backlog.Age, 0), err
-		}
+	if _, ok := source.(Backlogger[P]); ok {
+		c.definition.Backlog = s.backlog
+	}
+	if _, ok := source.(Starter[P]); ok {
+		c.definition.Start = s.start
+	}
+	if _, ok := source.(CommitListener[P]); ok {
+		c.definition.Committed = s.committed
 	}
 	return s.stream
 }
@@ -102,6 +119,38 @@ func (s *spout[T, P]) decode(data []byte) (*P, error) {
 		return nil, fmt.Errorf("a position cannot be decoded: %w", err)
 	}
 	return position, nil
+}
+
+func (s *spout[T, P]) encode(position P) []byte { return s.positions.Append([]byte{}, &position) }
+
+func (s *spout[T, P]) backlog(ctx context.Context, split string, data []byte) (int64, time.Duration, error) {
+	position, err := s.decode(data)
+	if err != nil {
+		return 0, 0, err
+	}
+	backlog, err := s.source.(Backlogger[P]).Backlog(ctx, split, position)
+	return max(backlog.Tuples, 0), max(backlog.Age, 0), err
+}
+
+func (s *spout[T, P]) start(ctx context.Context, splits []string) (map[string][]byte, error) {
+	positions, err := s.source.(Starter[P]).Start(ctx, splits)
+	encoded := map[string][]byte{}
+	for split, position := range positions {
+		encoded[split] = s.encode(position)
+	}
+	return encoded, err
+}
+
+func (s *spout[T, P]) committed(ctx context.Context, encoded map[string][]byte) error {
+	positions := map[string]P{}
+	for split, data := range encoded {
+		position, err := s.decode(data)
+		if err != nil {
+			return err
+		}
+		positions[split] = *position
+	}
+	return s.source.(CommitListener[P]).Committed(ctx, positions)
 }
 
 type spoutOperator[T, P any] struct {
@@ -144,8 +193,5 @@ func (s *Stream[T]) emitRead(c *Context, tuple T) error {
 	return nil
 }
 
-func (r *splitReader[T, P]) Position() []byte {
-	return r.spout.positions.Append([]byte{}, new(r.reader.Position()))
-}
-
-func (r *splitReader[T, P]) Close() error { return r.reader.Close() }
+func (r *splitReader[T, P]) Position() []byte { return r.spout.encode(r.reader.Position()) }
+func (r *splitReader[T, P]) Close() error     { return r.reader.Close() }

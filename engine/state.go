@@ -1,170 +1,61 @@
 package engine
 
-import (
-	"bytes"
-	"encoding/binary"
-	"errors"
+import "errors"
 
-	"github.com/egret-stream/egret/engine/internal/instance"
-	"github.com/egret-stream/egret/engine/internal/prefetch"
-	"github.com/egret-stream/egret/internal/plan"
-)
-
-// state is one instance's keyed state.
+// state is all of one instance's keyed state, as the runtime sees it. A key group is stored as its keys and their
+// states, and then, if the bolt has any, its timers.
 type state[K comparable, S any] struct {
-	bolt    *KeyedBolt[K, S]
-	env     *instance.Env
-	tables  []table[K, S] // by key group
-	amended []amendments  // by key group
+	store[K, S]
+	bolt   *KeyedBolt[K, S]
+	timers *timers[K] // nil if the bolt has neither timers nor expiry
+	c      *Context
 }
 
-// amendments are what a checkpoint that has yet to encode a group needs to know of the writes since its marker. They
-// let an instance go on at the cost of one key for each tuple, where encoding the group would stall it for as long as
-// the state is large.
-type amendments struct {
-	slots     []uint64 // a bit for each entry that has been written or added
-	originals []byte   // the keys and states that those entries had
-	written   int
-	added     int
+func (b *KeyedBolt[K, S]) newState(c *Context) *state[K, S] {
+	s := &state[K, S]{store: newStore(b.keys, b.states, b.keyGroups, c.env), bolt: b, c: c}
+	if b.timed {
+		s.timers = newTimers(b.keys, b.keyGroups, c.env)
+	}
+	return s
 }
 
-func (a *amendments) has(slot int) bool {
-	return a.slots != nil && a.slots[slot/64]&(1<<(slot%64)) != 0
-}
-
-// lookAhead is how many tuples' entries are looked up together.
-const lookAhead = 16
-
-// lookUp finds the likely entries of the tuples from a position on, where those can be written to as they are, and
-// starts to bring the entries after them into the cache. Met one by one, between calls of the user's code, the misses
-// would be most of a tuple's cost. In loops that do nothing else, the processor overlaps them.
-func (s *state[K, S]) lookUp(hints *[lookAhead]*entry[K, S], hashes []uint64, at int) {
-	if s.env.Tentative {
-		return
-	}
-	var homes [2 * lookAhead]uintptr
-	tables, end := s.tables, min(at+lookAhead, len(hashes))
-	later := hashes[at+min(at, end-at) : min(end+lookAhead, len(hashes))] // at the start, these tuples too
-	for i, hash := range later {
-		homes[i] = tables[plan.KeyGroup(hash, len(tables))].home(hash)
-	}
-	prefetch.Addresses(homes[:len(later)])
-	for i, hash := range hashes[at:end] {
-		if group := plan.KeyGroup(hash, len(tables)); s.env.Sealed(group) {
-			hints[i] = nil
-		} else {
-			hints[i] = tables[group].likely(hash)
-		}
-	}
-}
-
-func (s *state[K, S]) table(hash uint64) *table[K, S] {
-	group := plan.KeyGroup(hash, len(s.tables))
-	s.env.Touch(group)
-	return &s.tables[group]
-}
-
-// prepare gives a key's entry, which it adds if need be, once it is safe to write to. That may move others.
-func (s *state[K, S]) prepare(hash uint64, key K) (_ *entry[K, S], moved bool) {
-	group := plan.KeyGroup(hash, len(s.tables))
-	t := &s.tables[group]
-	if s.env.Tentative {
-		s.remember(s.table(hash), hash, key)
-	} else if s.env.Sealed(group) {
-		s.env.Amend(group, func() bool { return s.amend(group, hash, key) })
-	}
-	if e := t.find(hash, key); e != nil {
-		return e, false
-	}
-	moved = t.full()
-	return t.insert(hash, t.keep(s.bolt.keys, key)), moved
-}
-
-// amend sets a key's entry apart from the checkpoint, unless encoding the whole group has become the better way.
-func (s *state[K, S]) amend(group int, hash uint64, key K) bool {
-	t, a := &s.tables[group], &s.amended[group]
-	e := t.find(hash, key)
-	switch {
-	case e != nil && a.has(t.slot(e)):
-		return true
-	case a.written+a.added >= t.live/16, e == nil && t.full():
-		return false
-	case e == nil:
-		e, a.added = t.insert(hash, t.keep(s.bolt.keys, key)), a.added+1
-	default:
-		a.originals, a.written = s.appendEntry(a.originals, e), a.written+1
-	}
-	if a.slots == nil {
-		a.slots = make([]uint64, (len(t.entries)+63)/64)
-	}
-	slot := t.slot(e)
-	a.slots[slot/64] |= 1 << (slot % 64)
-	return true
-}
-
-// remember arranges for a key's state to be put back as it is now, if the call at hand fails.
-func (s *state[K, S]) remember(t *table[K, S], hash uint64, key K) {
-	e := t.find(hash, key)
-	if e == nil {
-		s.env.Defer(nil, func() { t.delete(hash, key) })
-		return
-	}
-	key, saved := e.key, s.bolt.states.Append(nil, &e.state)
-	s.env.Defer(nil, func() {
-		t.delete(hash, key)
-		if _, err := s.bolt.states.Decode(saved, &t.insert(hash, key).state); err != nil {
-			instance.Refuse("the state of %s cannot be decoded: %w", s.bolt.keys.Format(key), err)
-		}
-	})
-}
-
-// Encode gives the number of keys, and then each key and its state.
 func (s *state[K, S]) Encode(group int) []byte {
-	t, a := &s.tables[group], &s.amended[group]
-	data := append(binary.AppendUvarint(make([]byte, 0, 12*t.live+1), uint64(t.live-a.added)), a.originals...)
-	for slot := range t.entries {
-		if e := &t.entries[slot]; e.tag >= occupied && !a.has(slot) {
-			data = s.appendEntry(data, e)
-		}
+	data := s.encode(nil, group)
+	if s.timers != nil {
+		data = s.timers.encode(data, group)
 	}
-	*a = amendments{}
 	return data
 }
 
-func (s *state[K, S]) appendEntry(to []byte, e *entry[K, S]) []byte {
-	return s.bolt.states.Append(s.bolt.keys.Codec().Append(to, &e.key), &e.state)
-}
-
-func (s *state[K, S]) Keys() (n int) {
-	for i := range s.tables {
-		n += s.tables[i].live
-	}
-	return n
-}
-
 func (s *state[K, S]) Load(group int, data []byte) (err error) {
-	n, size := binary.Uvarint(data)
-	if size <= 0 || n > uint64(len(data)) {
-		return errors.New("its number of keys is wrong")
-	}
 	// Keys and states will point into data, so it must not be part of something larger.
-	data = bytes.Clone(data[size:])
-	t, keys := newTable[K, S](int(n)), s.bolt.keys
-	key := new(K)
-	for range n {
-		if data, err = keys.Codec().Decode(data, key); err != nil {
-			return err
-		}
-		hash := keys.Hash(*key)
-		if plan.KeyGroup(hash, len(s.tables)) != group || t.find(hash, *key) != nil {
-			return errors.New("a key is repeated, or belongs to another group")
-		}
-		if data, err = s.bolt.states.Decode(data, &t.insert(hash, *key).state); err != nil {
-			return err
-		}
+	if data, err = s.load(group, append([]byte{}, data...)); err == nil && s.timers != nil {
+		data, err = s.timers.load(group, data)
 	}
-	s.tables[group] = t
-	return nil
+	if err == nil && len(data) > 0 {
+		return errors.New("it has more than its keys")
+	}
+	return err
 }
 
-func (s *state[K, S]) Drop(group int) { s.tables[group] = table[K, S]{} }
+func (s *state[K, S]) Drop(group int) {
+	if s.tables[group] = (table[K, S]{}); s.timers != nil {
+		s.timers.drop(group)
+	}
+}
+
+func (s *state[K, S]) Keys() int { return s.size() }
+
+func (s *state[K, S]) NextTimer() (at int64, ok bool) {
+	if s.timers == nil {
+		return 0, false
+	}
+	return s.timers.next()
+}
+
+func (s *state[K, S]) Fire() error {
+	return s.timers.fire(s.delete, func(hash uint64, key K, at int64) error {
+		e, _ := s.prepare(hash, key)
+		return s.bolt.onTimer(s.c, key, &e.state, at)
+	})
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
@@ -21,6 +22,8 @@ type Stream[T any] struct {
 	codec       *schema.Codec[T]
 	subscribers []subscriber[T]
 	direct      bool
+	timeOf      func(T) time.Time
+	fused       []func(*Context, T) error
 }
 
 type subscriber[T any] struct {
@@ -47,12 +50,22 @@ func AddStream[T any](owner Component, name string) *Stream[T] {
 	return s
 }
 
+// Fuse has the instance that emits a tuple also call handle for it, there and then. handle may emit on the same
+// component's other streams, so this adds a step, such as parsing, without a bolt. If it fails, so does the call that
+// emitted the tuple; in a spout, that makes a [BadRecord].
+func Fuse[T any](s *Stream[T], handle func(c *Context, tuple T) error) {
+	s.fused = append(s.fused, handle)
+}
+
+// Topology gives the topology that the stream is part of.
+func (s *Stream[T]) Topology() *Topology { return s.owner.topology }
+
 // Component gives the spout or bolt that emits the stream.
 func (s *Stream[T]) Component() Component { return s.owner }
 
 // Emit sends a tuple to the stream's subscribers. It waits while they are behind. Under an acked spout, the tuple
 // is anchored to the one being handled.
-func (s *Stream[T]) Emit(c *Context, tuple T) { s.emit(c, tuple, anyone) }
+func (s *Stream[T]) Emit(c *Context, tuple T) { s.emit(c, tuple, anyone, false) }
 
 // EmitTo sends a tuple to one instance, from 0 to below [Stream.Instances], of the bolt that subscribes with
 // [Stream.Direct].
@@ -60,7 +73,7 @@ func (s *Stream[T]) EmitTo(c *Context, index int, tuple T) {
 	if n := s.Instances(c); index < 0 || index >= n {
 		instance.Refuse("stream %q has no receiver %d; its bolt has %d instances", s.name(), index, n)
 	}
-	s.emit(c, tuple, index)
+	s.emit(c, tuple, index, false)
 }
 
 // Instances counts the instances of the bolt that subscribes with [Stream.Direct]. The number may change from one

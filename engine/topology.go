@@ -30,6 +30,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/backstage"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/plan"
@@ -37,6 +38,7 @@ import (
 
 // A Topology is a graph of spouts and bolts that is being described.
 type Topology struct {
+	door
 	name        string
 	guarantee   Guarantee
 	config      plan.Config
@@ -48,7 +50,13 @@ type Topology struct {
 }
 
 // New starts a topology. `egret submit` can give it another name.
-func New(name string) *Topology { return &Topology{name: name, config: plan.Config{}} }
+func New(name string) *Topology {
+	t := &Topology{name: name, config: plan.Config{}}
+	t.door = backstage.NewDoor(t.build, func(mistake error) { t.errs = append(t.errs, mistake) })
+	return t
+}
+
+type door = backstage.Door
 
 // A Guarantee says what a failure may do to a topology's output.
 type Guarantee string
@@ -84,6 +92,7 @@ func (t *Topology) failf(format string, args ...any) {
 
 // build checks the topology, and adapts it to the runtime.
 func (t *Topology) build() (*instance.Program, error) {
+	backstage.Prepare(t)
 	t.wireDeadLetters()
 	logical := plan.Logical{Name: t.name, Guarantee: plan.Guarantee(t.guarantee), Config: t.config}
 	for _, c := range t.components {
@@ -99,9 +108,13 @@ func (t *Topology) build() (*instance.Program, error) {
 	if err := errors.Join(append(slices.Clip(t.errs), err)...); err != nil {
 		return nil, err
 	}
-	program := &instance.Program{Logical: sorted}
-	for _, c := range sorted.Components {
-		program.Components = append(program.Components, &t.components[logical.Index(c.Name)].definition)
+	program, components := &instance.Program{Logical: sorted}, []*component(nil)
+	for _, p := range sorted.Components {
+		c := t.components[logical.Index(p.Name)]
+		program.Components, components = append(program.Components, &c.definition), append(components, c)
+	}
+	if err := errors.Join(spreadTime(sorted, components)...); err != nil {
+		return nil, err
 	}
 	return program, nil
 }

@@ -79,7 +79,6 @@ func TestEachMistakeInATopologyGetsOneClearMessage(t *testing.T) {
 		{"work has an error policy with dead letters, and they have nowhere to go", func(top *Topology, s stream) {
 			bolt(top, s.All(), OnError(ErrorPolicy{DeadLetter: true}))
 		}},
-		{"no component sends dead letters", func(top *Topology, _ stream) { top.DeadLetters(newMemorySink[DeadLetter]()) }},
 		{"negative retries", func(top *Topology, s stream) { bolt(top, s.All(), OnError(ErrorPolicy{Retries: -1})) }},
 		{"work ticks every 0s", func(top *Topology, s stream) { bolt(top, s.All()).OnTick(0, nil) }},
 		{"has a direct grouping and a second subscriber", func(top *Topology, s stream) {

@@ -83,7 +83,7 @@ func (s *step) explainIdleness() {
 
 // isFault reports whether a diagnosis is of a topology that is not doing its job, whatever its size.
 func (d Diagnosis) isFault() bool {
-	return d.Name == NoData || d.Name == CrashLoop || d.Name == CommitStalled
+	return d.Name == NoData || d.Name == CrashLoop || d.Name == CommitStalled || d.Name == WatermarkStuck
 }
 
 // Missed lists the objectives that a topology does not meet, as of the last step.

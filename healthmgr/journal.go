@@ -46,6 +46,7 @@ const (
 	Stalled            = "stalled"
 	CrashLoop          = "crash_loop"
 	CommitStalled      = "commit_stalled"
+	WatermarkStuck     = "watermark_stuck"
 	ClusterFull        = "cluster_full"
 	AtLimit            = "at_limit"
 	NoData             = "no_data"

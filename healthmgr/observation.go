@@ -19,6 +19,9 @@ type Observation struct {
 
 	Overdue      time.Duration // how much later than its interval the next commit is
 	OverdueCause string
+
+	TimeHeld      time.Duration // for how long one split has held event time back, while others have gone on
+	TimeHeldCause string
 }
 
 // State is what a topology is doing.
@@ -72,6 +75,7 @@ type Instance struct {
 	Missing   bool
 	Rate      float64 // tuples finished
 	Errors    float64
+	Timers    float64 // fired
 	Busy      float64 // share of the time
 	Blocked   float64 // share of the time, on output
 	Queue     float64 // seconds of work that wait for it in the stream manager

@@ -179,7 +179,10 @@ func (w *instanceWindow) take(in Instance, weight float64, settled bool) {
 		keep := min(max(1-smoothing, enough/w.tuples), 1)
 		w.tuples, w.work = w.tuples*keep+in.Rate, w.work*keep+w.pending
 	}
-	if in.Rate > 0 || in.Busy < 0.5 {
+	if in.Rate == 0 && in.Timers > 0 && settled { // that work is the price of the tuples before it
+		w.work += w.pending
+	}
+	if in.Rate > 0 || in.Timers > 0 || in.Busy < 0.5 {
 		w.pending = 0
 	}
 }

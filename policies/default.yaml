@@ -35,6 +35,7 @@ scale_down:
 #   errors: {above: 0.1}           # share of tuples that fail
 #   crashes: {above: 2}            # restores since the last commit
 #   commit_age: {above: 60}        # seconds by which the next commit is overdue
+#   watermark_age: {above: 120}    # seconds for which one split holds event time back
 #   missing_metrics: {above: 10}   # seconds since the last metrics
 
 # resolvers:          # scale, repack, reschedule, rebalance, undo, restart; all are on, with no budget

@@ -21,6 +21,7 @@ const (
 	Errors         = "errors"
 	Crashes        = "crashes"
 	CommitAge      = "commit_age"
+	WatermarkAge   = "watermark_age"
 	MissingMetrics = "missing_metrics"
 )
 
@@ -28,7 +29,7 @@ const (
 func All() []healthmgr.Detector {
 	return []healthmgr.Detector{
 		shortfall(), overload(), lag(), utilization(), backpressure(), queueDepth(), queueGrowth(), rateSkew(), timeSkew(),
-		cpu(), memory(), noProgress(), errorRate(), crashes(), commitAge(), missingMetrics(),
+		cpu(), memory(), noProgress(), errorRate(), crashes(), commitAge(), watermarkAge(), missingMetrics(),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // All gives the built-in diagnosers. Those that can explain a shortfall come before the one that adds instances.
 func All() []healthmgr.Diagnoser {
 	return []healthmgr.Diagnoser{
-		noData(), crashLoop(), commitStalled(),
+		noData(), crashLoop(), commitStalled(), watermarkStuck(),
 		stalled(), crowdedContainer(), slowHost(), hotKey(), skew(),
 		outOfBounds(), underProvisioned(), atLimit(), overProvisioned(),
 	}

@@ -31,6 +31,7 @@ var detectors = [...]detector{
 	{"errors", 0.1, span{share, 0, 1}, "share of tuples that fail"},
 	{"crashes", 2, span{number, 0, 1000}, "restores since the last commit"},
 	{"commit_age", 60, span{seconds, 1, 7 * day}, "seconds by which the next commit is overdue"},
+	{"watermark_age", 120, span{seconds, 1, 7 * day}, "seconds for which one split holds event time back"},
 	{"missing_metrics", 10, span{seconds, 1, 3600}, "seconds since the last metrics"},
 }
 

@@ -4,7 +4,8 @@ package policy
 
 func diagnoses() []string {
 	return []string{"under_provisioned", "over_provisioned", "crowded_container", "slow_host", "skew", "hot_key",
-		"external_bottleneck", "stalled", "crash_loop", "commit_stalled", "cluster_full", "at_limit", "no_data",
+		"external_bottleneck", "stalled", "crash_loop", "commit_stalled", "watermark_stuck",
+		"cluster_full", "at_limit", "no_data",
 		"manual"}
 }
 

@@ -38,6 +38,8 @@ type Component struct {
 	Outputs     []Stream  `json:"outputs,omitempty"`
 	KeyGroups   int       `json:"key_groups,omitempty"` // 0 unless an input is grouped by fields
 	State       string    `json:"state,omitempty"`      // the schema of a shard's state; empty if it has none
+	// EventTime says that a spout gives its tuples event times, or that a bolt goes by those of its input.
+	EventTime bool `json:"event_time,omitempty"`
 }
 
 // Kind says how the runtime drives a component.
@@ -66,6 +68,7 @@ func (c Component) MaxParallelism() int {
 type Stream struct {
 	Name   string `json:"name"`
 	Schema string `json:"schema"`
+	Timed  bool   `json:"timed,omitempty"` // its tuples have event times
 }
 
 // An Input subscribes a bolt to a stream.
@@ -121,6 +124,17 @@ func (l *Logical) Names() []string {
 	return names
 }
 
+// Stream gives the stream that an input subscribes to.
+func (l *Logical) Stream(in Input) Stream {
+	from := l.Components[l.Index(in.From)]
+	return from.Outputs[from.Output(in.Stream)]
+}
+
+// AllTimed reports whether all of component c's inputs have event times.
+func (l *Logical) AllTimed(c int) bool {
+	return !slices.ContainsFunc(l.Components[c].Inputs, func(in Input) bool { return !l.Stream(in).Timed })
+}
+
 // Upstream lists the components that feed component c directly, each once.
 func (l *Logical) Upstream(c int) []int {
 	var from []int
@@ -160,7 +174,7 @@ func (l *Logical) FeedsState(c int) bool {
 func (l *Logical) Fingerprint() string {
 	h := sha256.New()
 	for _, c := range l.Components {
-		fmt.Fprintf(h, "%q %q %q %q %d %q\n", c.Name, c.Kind, c.Inputs, c.Outputs, c.KeyGroups, c.State)
+		fmt.Fprintf(h, "%q %q %q %#v %d %q\n", c.Name, c.Kind, c.Inputs, c.Outputs, c.KeyGroups, c.State)
 	}
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }

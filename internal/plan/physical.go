@@ -18,6 +18,10 @@ type Placement struct {
 	Tasks  []Task   `json:"tasks"`            // by index, and then the leaving ones
 	Owners []TaskID `json:"owners,omitempty"` // by key group, or by split
 	Splits []string `json:"splits,omitempty"` // only ever appended to, so that a split's number lasts
+
+	Complete bool `json:"complete,omitempty"` // Splits has all that there will be
+	// Starts holds the positions, where the source has chosen any, of the splits that it had at first.
+	Starts map[string][]byte `json:"starts,omitempty"`
 }
 
 // A TaskID is never reused within a topology.
@@ -63,11 +67,13 @@ func (p *Physical) LastTask() TaskID {
 
 // A Layout is what Place needs to know besides the packing. Its maps are by component, and may be nil.
 type Layout struct {
-	Previous *Physical            // nil for the first plan
-	LastTask TaskID               // new tasks are numbered from here
-	Splits   map[string][]string  // splits that the spouts have, new or not
-	Loads    map[string][]float64 // the recent tuples of each shard
-	Redeal   map[string]bool      // even out these components' shards, although their size stays
+	Previous *Physical                    // nil for the first plan
+	LastTask TaskID                       // new tasks are numbered from here
+	Splits   map[string][]string          // splits that the spouts have, new or not
+	Complete map[string]bool              // Splits has all that there will be
+	Starts   map[string]map[string][]byte // by split; they count only for a spout that has had no splits
+	Loads    map[string][]float64         // the recent tuples of each shard
+	Redeal   map[string]bool              // even out these components' shards, although their size stays
 }
 
 // Place turns a packing into a physical plan, whose Epoch is left to the caller. Instances that stay in their
@@ -81,6 +87,9 @@ func Place(l *Logical, packing Packing, layout Layout) *Physical {
 			old = layout.Previous.Components[i]
 		}
 		next := Placement{Name: c.Name, Tasks: packing.tasks(c.Name), Splits: Union(old.Splits, layout.Splits[c.Name])}
+		if next.Complete, next.Starts = old.Complete || layout.Complete[c.Name], old.Starts; len(old.Splits) == 0 {
+			next.Starts = layout.Starts[c.Name]
+		}
 		staying := old.Staying()
 		for j := range next.Tasks {
 			if j < len(staying) && staying[j].Container == next.Tasks[j].Container {

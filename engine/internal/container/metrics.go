@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/plan"
 )
@@ -82,6 +83,12 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		if !component.IsSpout() && component.State != "" {
 			gauge("state_keys", "Keys in the instance's state at the last checkpoint.", float64(t.Keys))
+		}
+		if component.EventTime && t.Watermark != stmgr.Unknown && t.Watermark != stmgr.End {
+			gauge("watermark_lag_seconds", "How far the instance's event time is behind the clock.", time.Since(time.Unix(0, t.Watermark)).Seconds())
+		}
+		if component.EventTime && !component.IsSpout() {
+			counter("late_tuples_total", "Tuples that came after their windows had closed.", float64(t.Late))
 		}
 		if t.Told {
 			gauge("source_lag_seconds", "Age of the oldest input that the instance has yet to read.", t.Lag.Seconds())

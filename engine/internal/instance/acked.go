@@ -219,9 +219,11 @@ func (d *ackedDriver) switched(*plan.Physical, func(plan.TaskID) *stmgr.Handoff)
 	return d.start(nil)
 }
 
-// An acked spout has no shards.
-func (d *ackedDriver) release(int) []byte               { return nil }
-func (d *ackedDriver) adopt(stmgr.Handoff, []int) error { return nil }
+// An acked spout has no shards, and no event time.
+func (d *ackedDriver) drain(bool) error                                   { return nil }
+func (d *ackedDriver) watermark() (w stmgr.Watermark, ok bool, err error) { return w, false, nil }
+func (d *ackedDriver) release(int) []byte                                 { return nil }
+func (d *ackedDriver) adopt(stmgr.Handoff, []int) error                   { return nil }
 
 // stop fails all that a restore is about to undo, so that the source can deliver it again.
 func (d *ackedDriver) stop() {

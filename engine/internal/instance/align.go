@@ -17,7 +17,7 @@ type aligner struct {
 type verdict int
 
 const (
-	deliver verdict = iota // the batch is to be processed now
+	deliver verdict = iota // the batch or watermark is to be processed now
 	hold                   // the aligner has kept the message, or taken note of it
 	aligned                // the marker has come on every channel
 )
@@ -27,7 +27,7 @@ func (a *aligner) admit(m stmgr.Message) verdict {
 	case !a.open[m.From]:
 		a.held = append(a.held, m)
 		return hold
-	case m.Batch != nil:
+	case m.Marker == 0:
 		return deliver
 	}
 	if delete(a.open, m.From); len(a.open) > 0 {

@@ -24,6 +24,9 @@ type boltDriver struct {
 	groups    *groups    // nil without keyed state
 	publisher *publisher // nil unless it is a sink
 	hotKeys   hotKeys
+	calls     *calls
+	clock     clock
+	ended     bool // its watermark has reached the end, and it has emitted all that it will
 
 	batch   *stmgr.Batch // being processed
 	at      int          // its next tuple
@@ -37,7 +40,8 @@ type boltDriver struct {
 }
 
 func newBoltDriver(t *Task) *boltDriver {
-	d := &boltDriver{Task: t, bolt: t.operator.(Bolt), stash: map[plan.TaskID][]*stmgr.Batch{}}
+	d := &boltDriver{Task: t, bolt: t.operator.(Bolt), stash: map[plan.TaskID][]*stmgr.Batch{}, calls: newCalls(t)}
+	d.clock.now.Time, d.clock.newest = stmgr.Unknown, stmgr.Unknown
 	for _, in := range t.component.Inputs {
 		from := t.Program.Logical.Index(in.From)
 		d.pools = append(d.pools, t.Program.Components[from].Streams[t.Program.Logical.Components[from].Output(in.Stream)])
@@ -53,7 +57,7 @@ func newBoltDriver(t *Task) *boltDriver {
 
 func (d *boltDriver) start(from *checkpoint.Checkpoint) error {
 	d.reopen()
-	if d.groups == nil {
+	if d.clock.expect(d.timedSenders()); d.groups == nil {
 		return nil
 	}
 	if len(d.awaited) == 0 {
@@ -76,7 +80,16 @@ func (d *boltDriver) work() (busy bool, retry time.Time, err error) {
 			return false, retry, err
 		}
 	}
-	switch {
+	if err := d.calls.reap(); err != nil {
+		return false, retry, err
+	}
+	d.setTime()
+	due, timer := d.nextTimer()
+	switch retry = earlier(retry, timer); {
+	case due:
+		return true, retry, d.fire()
+	case d.calls.room(1) == 0:
+		return false, retry, nil
 	case d.batch != nil:
 	case len(d.ready) > 0:
 		d.begin(d.ready[0])
@@ -109,6 +122,10 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 		d.reopen()
 		return err
 	}
+	if m.Batch == nil {
+		d.clock.hear(m.From, m.Watermark)
+		return nil
+	}
 	d.inbox.Consume(m, time.Now(), d.meter.pace())
 	if m.Batch.Input >= len(d.pools) {
 		return fmt.Errorf("a batch is for input %d, and there are %d", m.Batch.Input, len(d.pools))
@@ -116,6 +133,9 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 	b, err := d.pools[m.Batch.Input].Decode(m.Batch)
 	if err != nil {
 		return err
+	}
+	if len(b.Times) > 0 {
+		d.clock.see(m.From, b.Times)
 	}
 	if len(d.awaited) > 0 && d.groups != nil && len(b.Hashes) > 0 {
 		b = d.setAside(b)
@@ -154,26 +174,29 @@ func (d *boltDriver) begin(b *stmgr.Batch) {
 // process works on the batch until it is done or output is due.
 func (d *boltDriver) process() error {
 	b, from := d.batch, d.at
+	to := from + d.calls.room(b.Len()-from)
 	if d.careful() || len(b.Anchors) > 0 {
-		for ; d.at < b.Len() && (d.at == from || !d.env.due.Load()); d.at++ {
+		for ; d.at < to && (d.at == from || !d.env.due.Load()); d.at++ {
 			if err := d.processOne(b, d.at); err != nil {
 				return err
 			}
 		}
 	} else {
-		d.env.aim(b, from, b.Len())
-		if err := Guard(func() error { return d.bolt.Process(b) }); err != nil {
-			return tupleError{err, b.Origins[d.env.At]}
+		d.env.aim(b, from, to)
+		err := Guard(func() error { return d.bolt.Process(b) })
+		if d.at = d.env.At; err != nil {
+			if err := d.giveUp(err, b.Origins[d.at], func() string { return d.bolt.Format(b, d.at) }); err != nil {
+				return err
+			}
+			d.at++
 		}
-		d.at = d.env.At
 	}
 	var hashes []uint64
 	if len(b.Hashes) > 0 {
 		hashes = b.Hashes[from:d.at]
 	}
 	d.meter.account(d.at-from, hashes)
-	if d.at == b.Len() {
-		d.env.aimAt(0)
+	if d.env.aimAt(0); d.at == b.Len() {
 		d.batch = nil
 		b.Recycle()
 	}
@@ -201,6 +224,13 @@ func (d *boltDriver) processOne(b *stmgr.Batch, i int) error {
 	return err
 }
 
+func (d *boltDriver) drain(last bool) error {
+	if err := d.calls.drain(); err != nil || !last {
+		return err
+	}
+	return d.endTime()
+}
+
 func (d *boltDriver) capture(since uint64) (captures []*capture, transactions []checkpoint.Transaction, err error) {
 	if d.groups != nil {
 		captures = d.groups.seal(since)
@@ -217,6 +247,7 @@ func (d *boltDriver) release(group int) []byte { return d.groups.release(group) 
 // switched has a retiring sink hand its transactions to the first instance, which then waits for them.
 func (d *boltDriver) switched(previous *plan.Physical, handoff func(plan.TaskID) *stmgr.Handoff) error {
 	d.hotKeys = hotKeys{}
+	d.clock.expect(d.timedSenders())
 	d.meter.switched()
 	if d.publisher == nil {
 		return nil

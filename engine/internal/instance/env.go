@@ -24,6 +24,12 @@ type Env struct {
 	first, end int
 	origins    []stmgr.Origin  // by position
 	single     [1]stmgr.Origin // backs origins when no batch is at hand
+	hashes     []uint64        // by position, if the batch has any
+	times      []int64         // by position, if the batch has any
+	time       int64           // of what has none
+	newest     int64           // the latest that a spout has stamped
+	// Watermark is the time that a bolt has reached, in Unix nanoseconds. It never goes back.
+	Watermark int64
 	// due is raised a millisecond after the task started on its present output, and when it must stop.
 	due atomic.Bool
 
@@ -50,11 +56,15 @@ func (e *Env) Next() bool {
 
 // aim makes Next go through tuples from..to of a batch.
 func (e *Env) aim(b *stmgr.Batch, from, to int) {
-	e.origins, e.At, e.first, e.end = b.Origins, from-1, from, to
+	e.origins, e.hashes, e.times = b.Origins, b.Hashes, b.Times
+	e.At, e.first, e.end = from-1, from, to
 }
 
+// Hash gives that of the key of the tuple at hand, which must have one.
+func (e *Env) Hash() uint64 { return e.hashes[e.At] }
+
 // aimAt sets the origin of what is emitted while no batch is at hand.
-func (e *Env) aimAt(o stmgr.Origin) { e.single[0], e.origins, e.At = o, e.single[:], 0 }
+func (e *Env) aimAt(o stmgr.Origin) { e.single[0], e.origins, e.times, e.At = o, e.single[:], nil, 0 }
 
 // Sealed reports whether a write to a key group's state must be preceded by Touch or Amend.
 func (e *Env) Sealed(group int) bool { return e.sealed[group] }

@@ -44,8 +44,10 @@ type tupleError struct {
 
 func (e tupleError) Unwrap() error { return e.error }
 
-// careful reports whether a failed call may be followed by anything but a restore.
-func (t *Task) careful() bool { return t.definition.OnError != ErrorPolicy{} }
+// careful reports whether a failed call must leave no trace, as it may be tried again or become a dead letter.
+func (t *Task) careful() bool {
+	return t.definition.OnError != ErrorPolicy{} && t.definition.Concurrency == 0
+}
 
 // try calls f for one tuple under the component's error policy, short of dead-lettering. A call that fails leaves
 // no trace: what it emitted is dropped, and its key's state is put back.
@@ -53,29 +55,42 @@ func (t *Task) try(f func() error) error {
 	if !t.careful() {
 		return Guard(f)
 	}
-	retrying := false
-	defer func() {
-		if retrying {
-			t.meter.count(func(s *wire.TaskStats) { s.Retrying = false })
-		}
-	}()
-	const maxBackoff = 30 * time.Second
-	e, policy := t.env, t.definition.OnError
-	for n := 0; ; n++ {
-		e.Tentative = true
+	return t.retry(func() error {
+		t.env.Tentative = true
 		err := Guard(f)
-		e.Tentative = false
-		e.conclude(err == nil)
-		if _, passed := errors.AsType[*BadRecord](err); err == nil || passed || n >= policy.Retries || t.ctx.Err() != nil {
-			return err
-		}
-		t.meter.count(func(s *wire.TaskStats) { s.Errors, s.Retrying = s.Errors+1, true })
-		retrying = true
-		t.out.flush()
-		if !wire.Sleep(t.ctx, wire.Backoff(n, policy.Backoff, max(policy.Backoff, maxBackoff))) {
+		t.env.Tentative = false
+		t.env.conclude(err == nil)
+		return err
+	}, t.out.flush)
+}
+
+// retry calls f until it succeeds or the error policy gives up, and pausing before each wait.
+func (t *Task) retry(f func() error, pausing func()) error {
+	const maxBackoff = 30 * time.Second
+	policy, err := t.definition.OnError, f()
+	if err == nil {
+		return nil
+	}
+	t.meter.count(func(s *wire.TaskStats) { s.Retrying++ })
+	defer t.meter.count(func(s *wire.TaskStats) { s.Retrying-- })
+	for n := 0; err != nil && n < policy.Retries && !hopeless(err); n++ {
+		t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+		if pausing(); !wire.Sleep(t.ctx, wire.Backoff(n, policy.Backoff, max(policy.Backoff, maxBackoff))) {
 			return t.ctx.Err()
 		}
+		err = f()
 	}
+	return err
+}
+
+func hopeless(err error) bool {
+	_, passed := errors.AsType[*BadRecord](err)
+	return passed || isLate(err) || errors.Is(err, ErrPositionLost)
+}
+
+func isLate(err error) bool {
+	r, rejected := errors.AsType[*Rejection](err)
+	return rejected && r.Late
 }
 
 // conclude commits or undoes the effects of a tentative call.
@@ -96,10 +111,14 @@ func (e *Env) conclude(succeeded bool) {
 
 // giveUp deals with a tuple that has failed for good. It returns nil if the tuple has become a dead letter.
 func (t *Task) giveUp(err error, origin stmgr.Origin, tuple func() string) error {
-	if !t.definition.OnError.DeadLetter || t.ctx.Err() != nil {
+	_, bad := errors.AsType[*BadRecord](err)
+	_, rejected := errors.AsType[*Rejection](err)
+	if d := t.definition; !d.DeadLetters || !d.OnError.DeadLetter && !bad && !rejected || t.ctx.Err() != nil {
 		return tupleError{err, origin}
 	}
-	t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+	if !isLate(err) {
+		t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+	}
 	letter := Letter{Tuple: tuple(), Error: err.Error()}
 	letter.Spout, letter.Split, letter.Record = t.locate(origin)
 	t.env.aimAt(origin)
@@ -136,7 +155,7 @@ func NewFailure(err error) *record.Failure {
 		f.Stack = Clip(string(p.stack), 16<<10)
 	}
 	_, damaged := errors.AsType[*checkpoint.DamagedError](err)
-	f.Fatal = damaged || errors.Is(err, ErrExpired)
+	f.Fatal = damaged || errors.Is(err, ErrExpired) || errors.Is(err, ErrPositionLost)
 	return f
 }
 

@@ -19,6 +19,8 @@ type Lane struct {
 	origins *stmgr.Origin
 	hashes  *uint64
 
+	timed bool
+
 	batch   *stmgr.Batch
 	listed  bool // in outputs.open
 	channel *stmgr.Channel
@@ -39,11 +41,14 @@ func (l *Lane) Add(e *Env, size int) bool {
 	*(*stmgr.Origin)(unsafe.Add(unsafe.Pointer(l.origins), 8*l.n)) = e.origins[e.At]
 	l.n++
 	l.space -= size
-	return l.n == l.room || l.space <= 0 || len(e.anchors) > 0
+	return l.n == l.room || l.space <= 0 || l.timed || len(e.anchors) > 0
 }
 
-// Complete anchors the tuple that was last added, and sends the batch if it is full.
+// Complete gives the tuple that was last added its time and its anchors, and sends the batch if it is full.
 func (l *Lane) Complete(e *Env) {
+	if l.timed {
+		l.batch.Times = append(l.batch.Times, e.Time())
+	}
 	if e.anchor(l.batch, l.n-1); l.n == l.room || l.space <= 0 {
 		l.send()
 	}
@@ -79,7 +84,8 @@ func (l *Lane) send() {
 	if b.Values.Resize(n); len(l.route.byGroup) > 0 {
 		b.Hashes = b.Hashes[:n]
 	}
-	*l = Lane{listed: l.listed, channel: l.channel, route: l.route}
+	*l = Lane{timed: l.timed, listed: l.listed, channel: l.channel, route: l.route}
+	out.told.Idle = out.told.Idle && !l.timed // as the receiver will conclude
 	out.sent[l.route.to] += uint64(n)
 	out.scratch = l.channel.Send(b, out.scratch)
 }

@@ -22,13 +22,10 @@ func (t *Task) act() error {
 	}
 	m := t.orders.Marker
 	if !t.joining {
-		if m.Kind == record.FinalMarker {
-			if err := t.tick(true); err != nil {
-				return err
-			}
+		if err := t.conclude(m.Kind == record.FinalMarker); err != nil {
+			return err
 		}
-		t.env.aimAt(0)
-		if err := t.operator.Flush(); err != nil {
+		if _, err := t.tellTime(true); err != nil { // so that a checkpoint has all that its input has caused
 			return err
 		}
 	}
@@ -37,6 +34,19 @@ func (t *Task) act() error {
 		return t.checkpoint(m)
 	}
 	return t.switchPlan(t.orders.Previous, t.orders.Plan)
+}
+
+// conclude has the operator emit all that it holds outside its state, and if the input has ended, all that it will.
+func (t *Task) conclude(ended bool) error {
+	err := t.driver.drain(ended)
+	if err == nil && ended {
+		err = t.tick(true)
+	}
+	if err != nil {
+		return err
+	}
+	t.env.aimAt(0)
+	return t.operator.Flush()
 }
 
 // A capture is one shard as it was at a checkpoint's marker. It is encoded by whoever needs that first: the

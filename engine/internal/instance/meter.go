@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/plan"
 )
@@ -28,19 +29,20 @@ type meter struct {
 	tuples, seconds float64
 	accounted       time.Duration
 
-	mu      sync.Mutex
-	stats   wire.TaskStats
-	state   state
-	since   time.Time
-	spent   [4]time.Duration
-	byGroup []uint64
-	toldAt  time.Time
-	movedAt time.Time // when it last finished a tuple, or changed its state
+	mu       sync.Mutex
+	stats    wire.TaskStats
+	state    state
+	occupied float64 // the share of its slots in use, which is busy while the task itself waits
+	since    time.Time
+	spent    [4]time.Duration
+	byGroup  []uint64
+	toldAt   time.Time
+	movedAt  time.Time // when it last finished a tuple, or changed its state
 }
 
 func newMeter(t *Task) *meter {
 	return &meter{task: t, since: time.Now(), movedAt: time.Now(), byGroup: make([]uint64, t.component.KeyGroups), stats: wire.TaskStats{
-		ID: t.Self.ID, Component: t.Component, Index: t.Self.Index, Shards: map[int]uint64{},
+		ID: t.Self.ID, Component: t.Component, Index: t.Self.Index, Shards: map[int]uint64{}, Watermark: stmgr.Unknown, Newest: stmgr.Unknown,
 		Out: make([]uint64, len(t.component.Outputs)), Sent: make([]uint64, len(t.Program.Components)),
 	}}
 }
@@ -54,8 +56,24 @@ func (m *meter) enter(s state) {
 
 func (m *meter) advance() {
 	now := time.Now()
-	m.spent[m.state] += now.Sub(m.since)
+	elapsed := now.Sub(m.since)
+	if m.state == idle || m.state == aligning {
+		working := time.Duration(m.occupied * float64(elapsed))
+		m.spent[busy], elapsed = m.spent[busy]+working, elapsed-working
+	}
+	m.spent[m.state] += elapsed
 	m.since = now
+}
+
+func (m *meter) occupy(share float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.advance()
+	m.occupied = share
+}
+
+func (m *meter) fired(timers uint64) {
+	m.count(func(s *wire.TaskStats) { s.Fired, m.movedAt = s.Fired+timers, time.Now() })
 }
 
 // account adds tuples that have been processed, with their keys' hashes if they have any, and brings the counts of
@@ -142,5 +160,5 @@ func (t *Task) Stats() wire.TaskStats {
 func (t *Task) Progress() uint64 {
 	t.meter.mu.Lock()
 	defer t.meter.mu.Unlock()
-	return t.meter.stats.In + t.meter.stats.Errors
+	return t.meter.stats.In + t.meter.stats.Fired + t.meter.stats.Errors
 }

@@ -3,6 +3,7 @@ package instance
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/plan"
@@ -22,6 +23,7 @@ type Route struct {
 
 	to       int // the bolt's position in the plan
 	grouping plan.Grouping
+	timed    bool
 	pool     *stmgr.Pool
 	lanes    []*Lane // by the bolt's tasks: its instances in order, and then the leaving ones
 	staying  int
@@ -86,6 +88,10 @@ type outputs struct {
 	spouts   map[plan.TaskID]plan.Task // those that acks may go to
 	sent     []uint64                  // by component
 	scratch  []byte
+
+	timed  map[plan.TaskID]*stmgr.Channel // those that take watermarks
+	told   stmgr.Watermark
+	tellAt time.Time
 }
 
 func newOutputs(t *Task) *outputs {
@@ -96,8 +102,10 @@ func newOutputs(t *Task) *outputs {
 		for to, bolt := range logical.Components {
 			for i, in := range bolt.Inputs {
 				if in.From == t.component.Name && in.Stream == stream.Name {
-					output.Routes = append(output.Routes,
-						&Route{Component: bolt.Name, Input: i, to: to, grouping: in.Grouping, pool: t.definition.Streams[s], out: out})
+					output.Routes = append(output.Routes, &Route{
+						Component: bolt.Name, Input: i, to: to, grouping: in.Grouping, timed: stream.Timed && bolt.EventTime,
+						pool: t.definition.Streams[s], out: out,
+					})
 				}
 			}
 		}
@@ -121,6 +129,7 @@ func (out *outputs) route(p *plan.Physical) {
 	for _, c := range old {
 		t.Streams.Drop(c)
 	}
+	out.timed, out.told, out.tellAt = map[plan.TaskID]*stmgr.Channel{}, stmgr.Watermark{Time: stmgr.Unknown}, time.Time{}
 	for _, output := range out.streams {
 		for _, r := range output.Routes {
 			r.point(p.Components[r.to])
@@ -140,7 +149,10 @@ func (r *Route) point(bolt plan.Placement) {
 	r.lanes, r.byGroup, r.shuffled, r.run, r.staying = nil, nil, nil, 0, len(bolt.Staying())
 	byTask := map[plan.TaskID]*Lane{}
 	for _, task := range bolt.Tasks {
-		l := &Lane{channel: r.out.channels[task.ID], route: r}
+		l := &Lane{channel: r.out.channels[task.ID], route: r, timed: r.timed}
+		if r.timed {
+			r.out.timed[task.ID] = l.channel
+		}
 		r.lanes, byTask[task.ID] = append(r.lanes, l), l
 		if r.grouping == plan.LocalOrShuffle && !task.Leaving && task.Container == t.Self.Container {
 			r.shuffled = append(r.shuffled, l)

@@ -25,14 +25,28 @@ type Definition struct {
 	Streams []*stmgr.Pool // by output
 	Tick    time.Duration // 0 for none
 	OnError ErrorPolicy
+	// DeadLetters says that the topology has somewhere for them to go.
+	DeadLetters bool
+	// Concurrency, unless it is 0, is how many calls a bolt may have in hand through Env.Go.
+	Concurrency int
 
 	// Of a spout. Backlog is nil if the source cannot tell, and is given a nil position for a split's start.
 	Splits  func(ctx context.Context) (splits []string, complete bool, err error)
 	Backlog func(ctx context.Context, split string, position []byte) (tuples int64, age time.Duration, err error)
+	// Start and Committed may be nil too. The master calls them.
+	Start      func(ctx context.Context, splits []string) (positions map[string][]byte, err error)
+	Committed  func(ctx context.Context, positions map[string][]byte) error
+	Watermarks Watermarks
 
 	// Of a sink. Abort discards what the attempts before a given one have left in a scope.
 	Commit func(ctx context.Context, prepared []byte) error
 	Abort  func(ctx context.Context, scope string, before int) error
+}
+
+// Watermarks says how a spout tells the time of each split from its records.
+type Watermarks struct {
+	OutOfOrder time.Duration
+	IdleAfter  time.Duration // never, unless it is positive
 }
 
 // An ErrorPolicy says what follows when the user's code fails on a tuple. The zero policy restores at once.
@@ -71,6 +85,9 @@ type State interface {
 	Load(group int, data []byte) error
 	Drop(group int)
 	Keys() int
+	// NextTimer gives the time of the first timer, if there is one, and Fire runs it.
+	NextTimer() (at int64, ok bool)
+	Fire() error
 }
 
 // A Sink is a bolt that writes in transactions.
@@ -126,6 +143,18 @@ type BadRecord struct {
 
 func (e *BadRecord) Error() string { return e.Err.Error() }
 func (e *BadRecord) Unwrap() error { return e.Err }
+
+// A Rejection is an error that is its tuple's fault, so that a restore would not mend it.
+type Rejection struct {
+	Err  error
+	Late bool // no retry would either
+}
+
+func (e *Rejection) Error() string { return e.Err.Error() }
+func (e *Rejection) Unwrap() error { return e.Err }
+
+// ErrPositionLost says that a source no longer has the records at a position.
+var ErrPositionLost = errors.New("the position is lost")
 
 // ErrExpired says that a prepared transaction can never be committed.
 var ErrExpired = errors.New("the transaction has expired")

@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -36,43 +35,6 @@ type split struct {
 	idle    idler
 }
 
-// splitState is a split as a shard.
-type splitState struct {
-	ended    bool
-	records  uint64 // read so far
-	skipTo   uint64 // records up to here may have been emitted by an earlier attempt, and must not be again
-	position []byte // nil until the split has been opened
-}
-
-func (s splitState) encode() []byte {
-	var flags byte
-	if s.ended {
-		flags |= 1
-	}
-	if s.position != nil {
-		flags |= 2
-	}
-	return append(binary.AppendUvarint(binary.AppendUvarint([]byte{flags}, s.records), s.skipTo), s.position...)
-}
-
-func (s *splitState) decode(data []byte) error {
-	if len(data) == 0 {
-		return io.ErrUnexpectedEOF
-	}
-	flags, rest := data[0], data[1:]
-	for _, field := range []*uint64{&s.records, &s.skipTo} {
-		var n int
-		if *field, n = binary.Uvarint(rest); n <= 0 {
-			return io.ErrUnexpectedEOF
-		}
-		rest = rest[n:]
-	}
-	if s.ended = flags&1 != 0; flags&2 != 0 {
-		s.position = append([]byte{}, rest...)
-	}
-	return nil
-}
-
 // isPause reports whether a spout's error only says that there is nothing to read.
 func isPause(err error) bool {
 	if err == nil {
@@ -87,11 +49,17 @@ const shortestRest = 250 * time.Microsecond
 
 // An idler spaces out the polls of a source that has no input.
 type idler struct {
-	until time.Time
-	polls int
+	until  time.Time
+	polls  int
+	began  time.Time
+	lasted time.Duration // from the first poll that found nothing to the last
 }
 
 func (i *idler) rest(idle Idle) {
+	if i.began.IsZero() {
+		i.began = time.Now()
+	}
+	i.lasted = time.Since(i.began)
 	if i.until = idle.Until; i.until.IsZero() {
 		i.until = time.Now().Add(wire.Backoff(i.polls, time.Millisecond, 50*time.Millisecond))
 	} else if soonest := time.Now().Add(shortestRest); i.until.Before(soonest) {
@@ -127,7 +95,10 @@ func (d *spoutDriver) start(from *checkpoint.Checkpoint) error {
 		reserved, err = d.reserver.earlier()
 	}
 	for _, index := range d.owned() {
-		s := states[index]
+		s, ok := states[index]
+		if !ok {
+			s = newSplitState()
+		}
 		s.skipTo = max(s.skipTo, reserved[index])
 		d.add(index, s)
 	}
@@ -137,6 +108,9 @@ func (d *spoutDriver) start(from *checkpoint.Checkpoint) error {
 
 func (d *spoutDriver) add(index int, state splitState) {
 	s := &split{splitState: state, index: index, name: d.placement().Splits[index], changed: d.marker}
+	if s.position == nil {
+		s.position = d.placement().Starts[s.name]
+	}
 	d.splits = append(d.splits, s)
 	d.watcher.update(s)
 }
@@ -159,7 +133,7 @@ func (d *spoutDriver) work() (busy bool, retry time.Time, err error) {
 	}
 	if d.env.woken.Swap(false) {
 		for _, s := range d.splits {
-			s.idle = idler{}
+			s.idle.until, s.idle.polls = time.Time{}, 0
 		}
 	}
 	now := time.Now()
@@ -187,6 +161,7 @@ func (d *spoutDriver) read(s *split, most uint64) error {
 		}
 	}
 	first := s.records
+	d.env.newest = s.newest
 	var pause error // io.EOF or an Idle
 	next := func() error {
 		err := s.reader.Read(s.records < s.skipTo)
@@ -213,13 +188,15 @@ func (d *spoutDriver) read(s *split, most uint64) error {
 			s.records++
 		}
 	}
-	s.position, s.changed = s.reader.Position(), d.marker
+	s.position, s.newest, s.changed = s.reader.Position(), d.env.newest, d.marker
 	d.meter.accountSplit(s.index, int(s.records-first))
 	if s.records > first {
 		s.idle = idler{}
 	}
 	if idle, ok := errors.AsType[Idle](pause); ok {
-		s.idle.rest(idle)
+		if s.idle.rest(idle); d.component.EventTime { // it must be asked in order to be found idle
+			s.idle.until = earlier(s.idle.until, time.Now().Add(watchEvery))
+		}
 	} else if pause != nil {
 		s.ended = true
 		d.closeSplit(s)
@@ -238,6 +215,8 @@ func (d *spoutDriver) closeSplit(s *split) {
 	}
 	s.reader = nil
 }
+
+func (d *spoutDriver) drain(bool) error { return nil }
 
 func (d *spoutDriver) capture(since uint64) ([]*capture, []checkpoint.Transaction, error) {
 	var captures []*capture
@@ -262,7 +241,7 @@ func (d *spoutDriver) release(index int) []byte {
 func (d *spoutDriver) switched(previous *plan.Physical, _ func(plan.TaskID) *stmgr.Handoff) error {
 	for _, index := range d.owned() {
 		if index >= len(previous.Components[d.Component].Owners) {
-			d.add(index, splitState{})
+			d.add(index, newSplitState())
 		}
 	}
 	d.meter.switched()

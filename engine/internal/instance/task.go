@@ -111,6 +111,10 @@ type driver interface {
 	start(from *checkpoint.Checkpoint) error
 	// work does a little, and reports whether there was anything to do. If not, it may name a time to try again.
 	work() (busy bool, retry time.Time, err error)
+	// drain finishes what has been begun, before a marker. If that is the last, time ends too.
+	drain(last bool) error
+	// watermark gives what the task can promise of event time, unless it cannot say at present.
+	watermark() (w stmgr.Watermark, ok bool, err error)
 	// capture marks the shards that have changed since a marker, and gives the transactions to be published.
 	capture(since uint64) ([]*capture, []checkpoint.Transaction, error)
 	// release gives up a shard, and returns its state, or nil if it has none.
@@ -170,7 +174,7 @@ func (t *Task) Run(ctx context.Context) {
 	defer stop()
 	pprof.Do(running, pprof.Labels("instance", t.Name()), func(ctx context.Context) {
 		t.ctx = ctx
-		t.env = &Env{Context: ctx, Logger: t.Logger, Metrics: t.Metrics, Index: t.Self.Index, task: t}
+		t.env = &Env{Context: ctx, Logger: t.Logger, Metrics: t.Metrics, Index: t.Self.Index, Watermark: stmgr.Unknown, task: t}
 		t.env.aimAt(0)
 		t.alarm = time.AfterFunc(flushAfter, func() { t.env.due.Store(true) })
 		defer t.alarm.Stop()
@@ -193,8 +197,7 @@ func (t *Task) run() error {
 	t.report(func(s *Status) { s.Ready = true })
 	for !t.retired {
 		if !t.armed {
-			t.armed = true
-			t.alarm.Reset(flushAfter)
+			t.rearm()
 		}
 		busy, retry, err := t.step()
 		if err != nil {
@@ -209,13 +212,24 @@ func (t *Task) run() error {
 		if err := errors.Join(t.ctx.Err(), t.tick(false)); err != nil {
 			return err
 		}
+		tellAt, err := t.tellTime(false)
+		if err != nil {
+			return err
+		}
 		t.out.flush()
 		t.meter.account(0, nil)
 		if !busy {
-			t.wait(t.waitingState(), earlier(retry, t.nextTick))
+			t.wait(t.waitingState(), earlier(earlier(retry, tellAt), t.nextTick))
 		}
 	}
 	return nil
+}
+
+// rearm gives the task's output another millisecond.
+func (t *Task) rearm() {
+	t.armed = true
+	t.env.due.Store(t.ctx.Err() != nil)
+	t.alarm.Reset(flushAfter)
 }
 
 func (t *Task) open() (err error) {

@@ -21,6 +21,7 @@ type watcher struct {
 
 	mu     sync.Mutex
 	splits map[int]watched // those that have yet to end
+	empty  map[int]bool    // those that had no backlog at the last answer, if that has come
 }
 
 type watched struct {
@@ -52,6 +53,16 @@ func (w *watcher) forget(index int) {
 		defer w.mu.Unlock()
 		delete(w.splits, index)
 	}
+}
+
+// drained reports whether a split has no input waiting, as far as its source can tell.
+func (w *watcher) drained(s *split) bool {
+	if w == nil {
+		return true
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.empty[s.index]
 }
 
 func (w *watcher) run() {
@@ -91,16 +102,20 @@ func (w *watcher) ask() (ends map[int]int64, backlog int64, lag time.Duration, e
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(w.task.ctx, watchTimeout)
 	defer cancel()
-	ends = make(map[int]int64, len(splits))
+	ends, empty := make(map[int]int64, len(splits)), map[int]bool{}
 	err = Guard(func() error {
 		for index, s := range splits {
 			tuples, age, err := w.task.definition.Backlog(ctx, s.name, s.position)
 			if err != nil {
 				return err
 			}
+			empty[index] = tuples == 0
 			ends[index], backlog, lag = int64(s.records)+tuples, backlog+tuples, max(lag, age)
 		}
 		return nil
 	})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.empty = empty
 	return ends, backlog, lag, err
 }

@@ -16,6 +16,7 @@ type Batch struct {
 	Values  Values
 	Origins []Origin // one for each tuple
 	Hashes  []uint64 // one for each tuple if the input is grouped by fields, else none
+	Times   []int64  // one for each tuple if the receiver goes by the stream's event time, else none
 	Anchors []Anchor // any number for each tuple, in the tuples' order
 
 	encoded []byte // stands in for Values until the receiver decodes it
@@ -100,6 +101,9 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 		}
 		part.Values.Copy(b.Values, i)
 		part.Origins, part.Hashes = append(part.Origins, b.Origins[i]), append(part.Hashes, b.Hashes[i])
+		if len(b.Times) > 0 {
+			part.Times = append(part.Times, b.Times[i])
+		}
 		part.Size += b.Size / b.Len()
 	}
 	b.Recycle()
@@ -109,6 +113,6 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 // Recycle gives up the batch's columns. The tuples themselves stay valid.
 func (b *Batch) Recycle() {
 	b.Values.Resize(0)
-	b.Size, b.Origins, b.Hashes, b.Anchors = 0, b.Origins[:0], b.Hashes[:0], b.Anchors[:0]
+	b.Size, b.Origins, b.Hashes, b.Times, b.Anchors = 0, b.Origins[:0], b.Hashes[:0], b.Times[:0], b.Anchors[:0]
 	b.pool.batches.Put(b)
 }

@@ -16,6 +16,7 @@ const (
 	batchHeadSize = 13
 
 	hasHashes = 1
+	hasTimes  = 2
 )
 
 // encode appends the body of the batch's frame.
@@ -24,8 +25,11 @@ func (b *Batch) encode(to []byte) []byte {
 	if len(b.Hashes) > 0 {
 		columns |= hasHashes
 	}
+	if len(b.Times) > 0 {
+		columns |= hasTimes
+	}
 	to = append(appendInt(appendInt(appendInt(to, b.Input), b.Len()), b.Size), columns)
-	to = append(append(to, bytesOf(b.Origins)...), bytesOf(b.Hashes)...)
+	to = append(append(append(to, bytesOf(b.Origins)...), bytesOf(b.Hashes)...), bytesOf(b.Times)...)
 	to = appendInt(to, len(b.Anchors))
 	for _, a := range b.Anchors {
 		to = appendAck(appendInt(to, a.Tuple), a.Ack)
@@ -60,6 +64,9 @@ func readBatch(in io.Reader, size int, b *Batch) (err error) {
 	if columns&hasHashes != 0 {
 		read(sized(&b.Hashes, n))
 	}
+	if columns&hasTimes != 0 {
+		read(sized(&b.Times, n))
+	}
 	if err == nil {
 		b.encoded = make([]byte, size)
 		read(b.encoded)
@@ -77,6 +84,7 @@ func (p *Pool) Decode(b *Batch) (*Batch, error) {
 	d.Input, d.Size, b.encoded = b.Input, b.Size, nil
 	d.Origins, b.Origins = b.Origins, d.Origins
 	d.Hashes, b.Hashes = b.Hashes, d.Hashes
+	d.Times, b.Times = b.Times, d.Times
 	b.pool.batches.Put(b)
 	for i, last := r.count(ackSize), 0; i > 0; i-- {
 		a := Anchor{r.int(), r.ack()}

@@ -22,13 +22,14 @@ type frame struct {
 type frameKind uint8
 
 const (
-	framePing    frameKind = iota // nothing; shows that the connection lives
-	frameBatch                    // see Batch.encode
-	frameMarker                   // id
-	frameCredit                   // the three fields of a grant
-	frameAcks                     // count, acks
-	frameHandoff                  // whether it is the last piece, a piece
-	frameNews                     // id, kind and epoch of a marker
+	framePing      frameKind = iota // nothing; shows that the connection lives
+	frameBatch                      // see Batch.encode
+	frameMarker                     // id
+	frameCredit                     // the three fields of a grant
+	frameAcks                       // count, acks
+	frameHandoff                    // whether it is the last piece, a piece
+	frameNews                       // id, kind and epoch of a marker
+	frameWatermark                  // time, whether it is idle
 )
 
 const (

@@ -9,11 +9,12 @@ import (
 	"github.com/egret-stream/egret/internal/plan"
 )
 
-// A Message is a batch or a marker, from one channel.
+// A Message is a batch, a marker or else a watermark, from one channel.
 type Message struct {
-	From   plan.TaskID
-	Batch  *Batch
-	Marker uint64
+	From      plan.TaskID
+	Batch     *Batch
+	Marker    uint64
+	Watermark Watermark
 }
 
 // Mail is what has arrived for a task. Acks and handoffs need no credit and do not queue behind tuples.
@@ -37,7 +38,8 @@ type Inbox struct {
 
 	mu            sync.Mutex
 	mail          Mail
-	tuples, bytes atomic.Int64 // arrived, and not yet consumed
+	watermarks    map[plan.TaskID]int // where in the mail each channel's last message is, if that is a watermark
+	tuples, bytes atomic.Int64        // arrived, and not yet consumed
 }
 
 // Take appends all that has arrived to mail.
@@ -48,6 +50,7 @@ func (in *Inbox) Take(mail *Mail) {
 	mail.Acks = append(mail.Acks, in.mail.Acks...)
 	mail.Handoffs = append(mail.Handoffs, in.mail.Handoffs...)
 	clear(in.mail.Messages)
+	clear(in.watermarks)
 	in.mail = Mail{Messages: in.mail.Messages[:0], Acks: in.mail.Acks[:0]}
 }
 
@@ -91,7 +94,20 @@ func (in *Inbox) put(m Message) {
 		in.tuples.Add(int64(m.Batch.Len()))
 		in.bytes.Add(int64(m.Batch.Size))
 	}
-	in.deliver(func(mail *Mail) { mail.Messages = append(mail.Messages, m) })
+	in.deliver(func(mail *Mail) {
+		// No credit bounds watermarks, so one replaces another that it directly follows.
+		at, follows := in.watermarks[m.From]
+		switch {
+		case m.Batch != nil || m.Marker != 0:
+			delete(in.watermarks, m.From)
+		case follows:
+			mail.Messages[at] = m
+			return
+		default:
+			in.watermarks[m.From] = len(mail.Messages)
+		}
+		mail.Messages = append(mail.Messages, m)
+	})
 }
 
 func (in *Inbox) deliver(add func(*Mail)) {

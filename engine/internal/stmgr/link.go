@@ -141,7 +141,7 @@ func (m *Manager) receive(f frame, pieces map[pair][]byte) error {
 			acks[i] = r.ack()
 		}
 		m.deliverAcks(f.to, acks)
-	case frameBatch, frameMarker, frameHandoff:
+	case frameBatch, frameMarker, frameWatermark, frameHandoff:
 		in := m.inbox(f.to)
 		if in == nil {
 			return fmt.Errorf("a frame is for task %d, which is not here", f.to)
@@ -168,6 +168,8 @@ func (in *Inbox) receive(f frame, pieces map[pair][]byte) error {
 		return err
 	case frameMarker:
 		m.Marker = r.long()
+	case frameWatermark:
+		m.Watermark = Watermark{int64(r.long()), r.byte() != 0}
 	default:
 		m.Batch = f.batch
 	}

@@ -123,7 +123,10 @@ func (m *Manager) Announce(marker record.Marker) {
 
 // Register makes a task's inbox, which must exist before anything is sent to the task.
 func (m *Manager) Register(task plan.TaskID) *Inbox {
-	in := &Inbox{Wake: wire.NewSignal(), Credited: wire.NewSignal(), task: task, manager: m, windows: map[plan.TaskID]*window{}}
+	in := &Inbox{
+		Wake: wire.NewSignal(), Credited: wire.NewSignal(), task: task, manager: m,
+		windows: map[plan.TaskID]*window{}, watermarks: map[plan.TaskID]int{},
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inboxes[task], m.channels[task] = in, map[plan.TaskID]*Channel{}

@@ -47,9 +47,11 @@ func (w *world) hosts() map[int]string {
 
 // place turns a packing into the plan that is to follow the running one.
 func (w *world) place(p plan.Packing, redeal map[string]bool) *plan.Physical {
-	return plan.Place(w.logical(), p, plan.Layout{
-		Previous: w.plan(), LastTask: w.record.LastTask, Splits: w.splits, Loads: w.measures.loads, Redeal: redeal,
-	})
+	layout := plan.Layout{Previous: w.plan(), LastTask: w.record.LastTask, Loads: w.measures.loads, Redeal: redeal}
+	if d := w.found; d != nil {
+		layout.Splits, layout.Complete, layout.Starts = d.splits, d.complete, d.starts
+	}
+	return plan.Place(w.logical(), p, layout)
 }
 
 // beginChange starts to prepare for a packing.
@@ -182,10 +184,13 @@ func (m *move) endChange(now time.Time, o record.Outcome) {
 	m.Outcomes, m.Change = append(m.Outcomes[max(len(m.Outcomes)-kept+1, 0):], o), nil
 }
 
-// hasNewSplits reports whether a spout has a split that the running plan lacks.
+// hasNewSplits reports whether a spout has a split that the running plan lacks, or has had its last.
 func (w *world) hasNewSplits() bool {
+	if w.found == nil {
+		return false
+	}
 	for _, c := range w.plan().Components {
-		if found := w.splits[c.Name]; len(found) > 0 && len(plan.Union(c.Splits, found)) > len(c.Splits) {
+		if len(plan.Union(c.Splits, w.found.splits[c.Name])) > len(c.Splits) || w.found.complete[c.Name] && !c.Complete {
 			return true
 		}
 	}
@@ -202,7 +207,7 @@ func (w *world) assignSplits(now time.Time) *move {
 		m, _ := w.beginChange(now, q, w.plan().Packing) // or else later
 		return m
 	}
-	if !w.allSplits {
+	if w.found == nil || !w.found.final() {
 		return nil
 	}
 	m := w.move("")

@@ -75,7 +75,7 @@ func (w *world) finalized() bool { return w.record.Committed().Final }
 
 // finish ends a topology whose output has all been published.
 func (w *world) finish(now time.Time) *move {
-	if !w.finalized() || !w.published || w.swept != w.record.Committed().ID {
+	if last := w.record.Committed().ID; !w.finalized() || !w.published || w.swept != last || w.acknowledged != last {
 		return nil
 	}
 	m := w.move("the topology has finished").enter(record.Finished, now)

@@ -183,9 +183,22 @@ func (w *world) update(now time.Time, u control.UpdateRequest, reply *control.Up
 
 // Savepoint takes a checkpoint, publishes its output, and copies it to a place of its own.
 func (m *Master) Savepoint(ctx context.Context, _ struct{}) (saved control.Saved, err error) {
+	err = m.Checkpoint(ctx, func(taken *checkpoint.Checkpoint) error {
+		folder := path.Join(m.Topology.Savepoints(), launch.NewID())
+		if err := taken.Published().Copy(ctx, m.Storage, folder); err != nil {
+			return errors.Join(err, m.Storage.Delete(context.WithoutCancel(ctx), folder))
+		}
+		saved.Address = m.Storage.Address(folder)
+		return nil
+	})
+	return saved, err
+}
+
+// Checkpoint takes one now, publishes its output, and keeps its files for as long as use takes.
+func (m *Master) Checkpoint(ctx context.Context, use func(*checkpoint.Checkpoint) error) error {
 	r, err := m.inOffice()
 	if err != nil {
-		return saved, err
+		return err
 	}
 	var (
 		wanted uint64
@@ -203,7 +216,7 @@ func (m *Master) Savepoint(ctx context.Context, _ struct{}) (saved control.Saved
 		return taken != nil || w.record.Phase.Ended()
 	})
 	if taken == nil {
-		return saved, errors.Join(err, errors.New("no checkpoint was taken"))
+		return errors.Join(err, errors.New("no checkpoint was taken"))
 	}
 	defer r.read(func(*world) {
 		if r.pinned[taken]--; r.pinned[taken] == 0 {
@@ -211,13 +224,9 @@ func (m *Master) Savepoint(ctx context.Context, _ struct{}) (saved control.Saved
 		}
 	})
 	if err := r.publish(ctx, taken); err != nil {
-		return saved, err
+		return err
 	}
-	folder := path.Join(r.Topology.Savepoints(), launch.NewID())
-	if err := taken.Published().Copy(ctx, r.Storage, folder); err != nil {
-		return saved, errors.Join(err, r.Storage.Delete(context.WithoutCancel(ctx), folder))
-	}
-	return control.Saved{Address: r.Storage.Address(folder)}, nil
+	return use(taken)
 }
 
 // Stop ends the topology for good, with its sinks in order.

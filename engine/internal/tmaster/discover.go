@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -16,6 +17,18 @@ import (
 
 const discoverEvery = 2 * time.Second
 
+// A discovery is what the sources have said of their splits, by spout.
+type discovery struct {
+	splits   map[string][]string
+	complete map[string]bool
+	starts   map[string]map[string][]byte
+}
+
+// final reports whether there will be no more splits.
+func (d *discovery) final() bool {
+	return !slices.Contains(slices.Collect(maps.Values(d.complete)), false)
+}
+
 // discover asks the sources for their splits until they have no more to tell.
 func (r *reign) discover() {
 	for {
@@ -26,43 +39,45 @@ func (r *reign) discover() {
 		if r.read(func(w *world) { rec, running = w.record, w.plan() }); rec.Discovered {
 			return
 		}
-		splits, complete, err := r.findSplits(running)
+		starting := rec.Attempt == 1 && rec.Phase == record.Stopping
+		found, err := r.findSplits(running, starting)
 		r.note(awaySource, err)
 		r.update(func(w *world) {
 			if err == nil {
-				w.splits, w.allSplits = splits, complete
-			} else if rec.Attempt == 1 && rec.Phase == record.Stopping && r.ctx.Err() == nil {
+				w.found = found
+			} else if starting && r.ctx.Err() == nil {
 				w.fatal = instance.NewFailure(err) // at the start it is most likely a mistake, and somebody is waiting
 			}
 		})
-		if err == nil && complete || !wire.Sleep(r.ctx, discoverEvery) {
+		if err == nil && found.final() || !wire.Sleep(r.ctx, discoverEvery) {
 			return
 		}
 	}
 }
 
-func (r *reign) findSplits(running *plan.Physical) (splits map[string][]string, complete bool, err error) {
-	ctx, cancel := context.WithTimeout(r.ctx, time.Minute)
-	defer cancel()
-	ctx = instance.WithActivation(ctx, func() (activated time.Time) {
+// sourceContext is for one round of calls to the sources.
+func (r *reign) sourceContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(instance.WithActivation(r.ctx, func() (activated time.Time) {
 		r.read(func(w *world) { activated = w.record.Activated })
 		return activated
-	})
-	splits, complete = map[string][]string{}, true
+	}), time.Minute)
+}
+
+func (r *reign) findSplits(running *plan.Physical, starting bool) (_ *discovery, err error) {
+	ctx, cancel := r.sourceContext()
+	defer cancel()
+	d := &discovery{map[string][]string{}, map[string]bool{}, map[string]map[string][]byte{}}
 	for i, c := range r.Program.Logical.Components {
-		find := r.Program.Components[i].Splits
-		if find == nil {
+		source, known := r.Program.Components[i], running.Components[i].Splits
+		if source.Splits == nil {
 			continue
 		}
-		failed := instance.Guard(func() error {
-			found, all, err := find(ctx)
-			splits[c.Name], complete = found, complete && all
-			if n := len(plan.Union(running.Components[i].Splits, found)); n > plan.MaxSplits {
-				return fmt.Errorf("there are %d, and the limit is %d; use fewer and larger ones", n, plan.MaxSplits)
+		failed := instance.Guard(func() (err error) {
+			if d.splits[c.Name], d.complete[c.Name], err = source.Splits(ctx); err == nil {
+				err = checkSplits(known, d.splits[c.Name])
 			}
-			// Plans and manifests are JSON, from which such a name would come back as another.
-			if at := slices.IndexFunc(found, func(name string) bool { return !utf8.ValidString(name) }); at >= 0 {
-				return fmt.Errorf("the name %.500q is not UTF-8; rename it, or have the source escape it", found[at])
+			if err == nil && starting && len(known) == 0 && source.Start != nil {
+				d.starts[c.Name], err = source.Start(ctx, d.splits[c.Name])
 			}
 			return err
 		})
@@ -70,5 +85,16 @@ func (r *reign) findSplits(running *plan.Physical) (splits map[string][]string, 
 			err = errors.Join(err, fmt.Errorf("%s cannot find its splits: %w", c.Name, failed))
 		}
 	}
-	return splits, complete, err
+	return d, err
+}
+
+func checkSplits(known, found []string) error {
+	if n := len(plan.Union(known, found)); n > plan.MaxSplits {
+		return fmt.Errorf("there are %d, and the limit is %d; use fewer and larger ones", n, plan.MaxSplits)
+	}
+	// Plans and manifests are JSON, from which such a name would come back as another.
+	if at := slices.IndexFunc(found, func(name string) bool { return !utf8.ValidString(name) }); at >= 0 {
+		return fmt.Errorf("the name %.500q is not UTF-8; rename it, or have the source escape it", found[at])
+	}
+	return nil
 }

@@ -19,6 +19,7 @@ type observer struct {
 	attempt      int
 	change       string    // the last that has ended, other than for new splits
 	publishFails time.Time // since when a sink has, or zero
+	eventTime    eventTimeWatch
 }
 
 // observe describes the world. own is the id of the autopilot's own change.
@@ -38,6 +39,7 @@ func (ob *observer) observe(w *world, own string, now time.Time) *healthmgr.Obse
 		o.Failure = r.Failure.Error()
 	}
 	ob.overdue(w, o, now)
+	ob.eventTime.observe(w, o, now)
 	at := map[int]int{}
 	for i, c := range w.plan().Containers {
 		at[c.ID] = i
@@ -167,7 +169,8 @@ func (w *world) measureComponent(o *healthmgr.Observation, i int, containerAt ma
 		}
 		in.Rate, in.Errors = float64(last.In-first.In)/seconds, float64(last.Errors-first.Errors)/seconds
 		in.Busy, in.Blocked = min((last.Busy-first.Busy).Seconds()/seconds, 1), min((last.Blocked-first.Blocked).Seconds()/seconds, 1)
-		in.Queue, in.Retrying = last.QueuedTime.Seconds(), last.Retrying
+		in.Queue, in.Retrying = last.QueuedTime.Seconds(), last.Retrying > 0
+		in.Timers = float64(last.Fired-first.Fired) / seconds
 		c.Instances[len(c.Instances)-1] = in
 		for _, to := range w.logical().Downstream(i) {
 			inputs := o.Components[to].Inputs

@@ -107,7 +107,7 @@ func (w *world) load(ctx context.Context, s storage.Storage) (err error) {
 func (r *reign) run() {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.advertise, r.observe} {
+	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.acknowledge, r.advertise, r.observe} {
 		workers.Go(work)
 	}
 	ticker := time.NewTicker(tick)

@@ -72,7 +72,7 @@ func (w *world) gather(now time.Time) *move {
 	switch {
 	case r.Killed && w.settled == r.Attempt:
 		return w.fail(now, &record.Failure{Time: now, Message: "it is being killed; if that has stopped half way, run egret kill again"})
-	case r.Killed, r.Attempt == 1 && w.splits == nil:
+	case r.Killed, r.Attempt == 1 && w.found == nil:
 		return nil
 	case w.hasNewSplits():
 		m := w.move("the spouts have their splits")

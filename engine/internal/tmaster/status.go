@@ -75,7 +75,7 @@ func (w *world) waiting(now time.Time) string {
 	switch r := w.record; {
 	case r.Phase == record.Stopping && len(w.absent()) > 0:
 		return containers(w.absent()) + " to start" + w.lastExit(w.absent())
-	case r.Phase == record.Stopping && r.Attempt == 1 && w.splits == nil:
+	case r.Phase == record.Stopping && r.Attempt == 1 && w.found == nil:
 		return "the sources to name their splits"
 	case r.Phase == record.Stopping && w.settled != r.Attempt:
 		return "the sinks to publish the last checkpoint's output and discard the rest"

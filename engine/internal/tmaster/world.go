@@ -28,16 +28,16 @@ type world struct {
 	progressAt time.Time // when the marker was sent, or last got anywhere
 	measures   measures
 
-	splits    map[string][]string // as last discovered; nil until then
-	allSplits bool
-	settled   int             // the attempt for which sinks and fences are in order
-	published bool            // the final checkpoint's output is
-	swept     uint64          // the last commit after which old files were deleted
-	fatal     *record.Failure // found by the master itself
-	noRoom    record.Outcome  // the scheduler's last refusal of a change
-	wanted    uint64          // somebody waits for a checkpoint with this id or higher
-	cluster   clusterView
-	away      map[string]string // what does not answer, and its error
+	found        *discovery      // the latest; nil until there is one
+	settled      int             // the attempt for which sinks and fences are in order
+	published    bool            // the final checkpoint's output is
+	swept        uint64          // the last commit after which old files were deleted
+	acknowledged uint64          // the last that the sources were told of
+	fatal        *record.Failure // found by the master itself
+	noRoom       record.Outcome  // the scheduler's last refusal of a change
+	wanted       uint64          // somebody waits for a checkpoint with this id or higher
+	cluster      clusterView
+	away         map[string]string // what does not answer, and its error
 }
 
 // A contact is the latest process that has claimed to be a container.

@@ -115,14 +115,27 @@ type TaskStats struct {
 	Watched time.Duration
 	Splits  int // that have yet to end
 
+	// Of tasks that go by event time, in Unix nanoseconds, which are the least int64 while they are unknown.
+	Watermark int64
+	Newest    int64 // that a spout has read
+	Laggard   *Laggard
+	Late      uint64
+	Fired     uint64 // timers
+
 	Acked, Failed   uint64
 	CompleteLatency time.Duration // summed over Acked
 
 	Stuck    time.Duration // busy, since it last finished a tuple or waited
 	Stack    string        // if that is long
-	Retrying bool          // the tuple at hand has failed, and is being tried again
+	Retrying int           // tuples that have failed, and are being tried again
 
 	SwitchPause time.Duration // the longest that a shard waited in the last switch
+}
+
+// A Laggard is the split that is furthest behind in event time, among those of a task that are not idle.
+type Laggard struct {
+	Split  string
+	Newest int64
 }
 
 // A HotKey is a key with a large share of one task's tuples.

@@ -30,7 +30,7 @@ func diagnoses() []string {
 	return []string{
 		healthmgr.UnderProvisioned, healthmgr.OverProvisioned, healthmgr.CrowdedContainer, healthmgr.SlowHost,
 		healthmgr.Skew, healthmgr.HotKey, healthmgr.ExternalBottleneck, healthmgr.Stalled, healthmgr.CrashLoop,
-		healthmgr.CommitStalled, healthmgr.ClusterFull, healthmgr.AtLimit, healthmgr.NoData,
+		healthmgr.CommitStalled, healthmgr.WatermarkStuck, healthmgr.ClusterFull, healthmgr.AtLimit, healthmgr.NoData,
 	}
 }
 

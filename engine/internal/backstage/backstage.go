@@ -1,0 +1,39 @@
+// Package backstage lets the packages that are built on engine reach what it does not export.
+package backstage
+
+import "github.com/egret-stream/egret/engine/internal/instance"
+
+// A Door is embedded in engine.Topology, to which it adds nothing that users can see.
+type Door struct {
+	build   func() (*instance.Program, error)
+	refuse  func(error)
+	pending []func()
+}
+
+// NewDoor makes the door of a topology.
+func NewDoor(build func() (*instance.Program, error), refuse func(error)) Door {
+	return Door{build: build, refuse: refuse}
+}
+
+func (d *Door) door() *Door { return d }
+
+// A Topology is an *engine.Topology.
+type Topology interface{ door() *Door }
+
+// Build checks a topology, and adapts it to the runtime.
+func Build(t Topology) (*instance.Program, error) { return t.door().build() }
+
+// BeforeBuild has f called when the topology is about to be built, and may still add to it.
+func BeforeBuild(t Topology, f func()) { t.door().pending = append(t.door().pending, f) }
+
+// Prepare calls what BeforeBuild has been given since the last time.
+func Prepare(t Topology) {
+	pending := t.door().pending
+	t.door().pending = nil
+	for _, f := range pending {
+		f()
+	}
+}
+
+// Refuse adds to the mistakes that building a topology will report.
+func Refuse(t Topology, mistake error) { t.door().refuse(mistake) }
