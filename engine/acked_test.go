@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -240,6 +241,22 @@ func TestATupleThatAlwaysFailsDoesNotKeepASpoutFromRetiring(t *testing.T) {
 		if r.resize("queue", 1); r.record().Restores != 0 {
 			t.Errorf("it took a restore: %v", r.record().Failure)
 		}
+	})
+}
+
+func TestATreeWaitsForAnAsyncCallAndWhatItEmits(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		top := New("async")
+		queue, numbers := addBroker(top, 1)
+		h := addHolder(top, AddAsyncBolt(top, "call", numbers.Shuffle(), 4, func(_ context.Context, n int) (int, error) {
+			time.Sleep(300 * time.Millisecond)
+			return n, nil
+		}))
+		launchIn(t, top, 2)
+		queue.want(t, "during the call")
+		queue.want(t, "while its result is held")
+		h.acks.add(0)
+		queue.want(t, "in the end", "ack 0")
 	})
 }
 

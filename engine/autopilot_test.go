@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -46,9 +48,17 @@ func TestAnInstanceThatIsRetryingIsNotRestarted(t *testing.T) {
 		top, input, letters := New("patient"), new(feed[int]), newMemorySink[DeadLetter]()
 		top.DeadLetters(letters)
 		call := AddBolt(top, "call", OnError(ErrorPolicy{Retries: 10, DeadLetter: true}))
-		Handle(call, AddSpout(top, "read", input).Shuffle(), func(*Context, int) error { return errors.New("the service is down") })
+		Handle(call, AddSpout(top, "read", input).Shuffle(), func(_ *Context, n int) error {
+			if time.Sleep(100 * time.Millisecond); n == 9 {
+				return errors.New("the service is down")
+			}
+			return nil
+		})
 		r := launchPiloted(t, top)
-		input.add(1)
+		for n := range 10 {
+			input.add(n)
+			time.Sleep(time.Second)
+		}
 		wantMention(t, r.decision(healthmgr.Stalled), "hold", "has been retrying one tuple")
 		input.end()
 		if r.finish(0); len(letters.output()) != 1 {
@@ -112,4 +122,59 @@ func TestATopologysOwnStagesRunInItsMaster(t *testing.T) {
 			t.Errorf("work is %+v", r.placement("work"))
 		}
 	})
+}
+
+func TestASplitThatHoldsEventTimeBackIsNamed(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		top := New("stuck")
+		for name, step := range map[string]time.Duration{"moving": time.Second, "frozen": 0} {
+			next := time.Time{}
+			AddSpout(top, name, script[time.Time](func(_ *Context, n int) (time.Time, error) {
+				if time.Now().Before(next) {
+					return next, IdleUntil(next)
+				}
+				next = time.Now().Add(time.Second)
+				return time.Unix(0, 0).Add(time.Duration(n) * step), nil
+			})).SetEventTime(itself, Watermarks{})
+		}
+		wantMention(t, launchPiloted(t, top).decision(healthmgr.WatermarkStuck).Reason,
+			`event time has stood still for 2m1s: split "script" of frozen has stayed at 1970-01-01T00:00:00Z, while others have reached 1970-01-01T00:02:0`)
+	})
+}
+
+func TestAnAsyncBoltIsSizedByTheSlotsThatItNeeds(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		// 400 calls a second of 100 ms each fill 40 slots, which is 80% of five instances of ten.
+		top := New("async")
+		AddAsyncBolt(top, "call", AddSpout(top, "read", steady(400)).Shuffle(), 10, func(_ context.Context, n int) (int, error) {
+			time.Sleep(100 * time.Millisecond)
+			return n, nil
+		})
+		if d := launchPiloted(t, top).decision(healthmgr.UnderProvisioned); d.Outcome != healthmgr.Helped || d.Parallelism["call"] < 5 || d.Parallelism["call"] > 6 {
+			t.Errorf("the decision is %+v", d)
+		}
+	})
+}
+
+// A steady is a source of so many numbers a second.
+type steady int
+
+func (s steady) due(ctx context.Context) int {
+	return int(time.Since(Activated(ctx)) * time.Duration(s) / time.Second)
+}
+
+func (s steady) Splits(context.Context) ([]string, bool, error) { return []string{"steady"}, true, nil }
+
+func (s steady) Open(c *Context, _ string, position *int) (Reader[int, int], error) {
+	return script[int](func(c *Context, n int) (int, error) {
+		if n >= s.due(c) {
+			return 0, ErrIdle
+		}
+		return n, nil
+	}).Open(c, "", position)
+}
+
+func (s steady) Backlog(ctx context.Context, _ string, position *int) (Backlog, error) {
+	n := s.due(ctx) - *cmp.Or(position, new(0))
+	return Backlog{int64(n), time.Duration(n) * time.Second / time.Duration(s)}, nil
 }

@@ -137,7 +137,7 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 	if len(b.Times) > 0 {
 		d.clock.see(m.From, b.Times)
 	}
-	if len(d.awaited) > 0 && d.groups != nil && len(b.Hashes) > 0 {
+	if len(d.awaited) > 0 && len(b.Hashes) > 0 {
 		b = d.setAside(b)
 	}
 	if b != nil {
@@ -242,7 +242,12 @@ func (d *boltDriver) capture(since uint64) (captures []*capture, transactions []
 	return captures, transactions, err
 }
 
-func (d *boltDriver) release(group int) []byte { return d.groups.release(group) }
+func (d *boltDriver) release(group int) []byte {
+	if d.groups == nil {
+		return nil
+	}
+	return d.groups.release(group)
+}
 
 // switched has a retiring sink hand its transactions to the first instance, which then waits for them.
 func (d *boltDriver) switched(previous *plan.Physical, handoff func(plan.TaskID) *stmgr.Handoff) error {
@@ -274,7 +279,7 @@ func (d *boltDriver) adopt(h stmgr.Handoff, groups []int) error {
 		d.publisher.add(h.Transactions...)
 	}
 	if d.groups == nil {
-		return nil
+		groups = nil
 	}
 	for _, group := range groups {
 		d.groups.here[group] = true

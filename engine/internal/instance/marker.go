@@ -134,7 +134,7 @@ func (t *Task) switchPlan(previous, next *plan.Physical) error {
 	t.awaited = map[plan.TaskID]bool{}
 	for shard, giver := range from.Owners {
 		switch taker := to.Owners[shard]; {
-		case giver == taker || t.component.State == "":
+		case giver == taker: // a key group without state is handed off too, as its tuples' effects must keep their order
 		case taker == t.Self.ID:
 			t.awaited[giver] = true
 		case giver == t.Self.ID:

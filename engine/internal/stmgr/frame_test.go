@@ -38,7 +38,7 @@ func newOctets() *Pool { return NewPool(func() Values { return new(octets) }) }
 func sampleBatch(p *Pool) *Batch {
 	return &Batch{
 		Input: 1, Size: 2, Values: &octets{[]byte("ab")}, Origins: []Origin{NewOrigin(255, 65535, 1<<40-1), 0},
-		Hashes: []uint64{7, 1 << 63}, Anchors: []Anchor{{1, Ack{Spout: 3, Root: 4, XOR: 5}}}, pool: p,
+		Hashes: []uint64{7, 1 << 63}, Times: []int64{-1, 1}, Anchors: []Anchor{{1, Ack{Spout: 3, Root: 4, XOR: 5}}}, pool: p,
 	}
 }
 
@@ -55,6 +55,8 @@ func sampleFrames(handoff Handoff) []byte {
 	c.Send(sampleBatch(newOctets()), nil)
 	m.Announce(record.Marker{ID: 8, Kind: record.SwitchMarker, Epoch: 3})
 	c.Mark(8)
+	c.Advance(Watermark{Time: -9})
+	c.Advance(Watermark{-5, true})
 	m.SendAcks(to, []Ack{{2, true, 4, 5}})
 	m.SendHandoff(to, handoff)
 	m.grant(to, 1, grant{100, 1000, 20})
@@ -91,7 +93,7 @@ func receiveAll(frames []byte) (a arrival) {
 func TestEveryKindOfFrameArrivesAsItWasSent(t *testing.T) {
 	handoff, pool := sampleHandoff(3*maxBatchBytes), newOctets()
 	a := receiveAll(sampleFrames(handoff))
-	if a.err != nil || len(a.Messages) != 2 {
+	if a.err != nil || len(a.Messages) != 3 {
 		t.Fatalf("got %v, %v", a.Messages, a.err)
 	}
 	batch, err := pool.Decode(a.Messages[0].Batch)
@@ -99,12 +101,13 @@ func TestEveryKindOfFrameArrivesAsItWasSent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for what, pair := range map[string][2]any{
-		"batch":   {batch, sampleBatch(pool)},
-		"marker":  {a.Messages[1], Message{From: 1, Marker: 8}},
-		"news":    {a.heard, []record.Marker{{ID: 8, Kind: record.SwitchMarker, Epoch: 3}}},
-		"acks":    {a.Acks, []Ack{{2, true, 4, 5}}},
-		"handoff": {a.Handoffs, []Handoff{handoff}},
-		"credit":  {a.room, 10},
+		"batch":     {batch, sampleBatch(pool)},
+		"marker":    {a.Messages[1], Message{From: 1, Marker: 8}},
+		"watermark": {a.Messages[2], Message{From: 1, Watermark: Watermark{-5, true}}}, // which has replaced the first
+		"news":      {a.heard, []record.Marker{{ID: 8, Kind: record.SwitchMarker, Epoch: 3}}},
+		"acks":      {a.Acks, []Ack{{2, true, 4, 5}}},
+		"handoff":   {a.Handoffs, []Handoff{handoff}},
+		"credit":    {a.room, 10},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("the %s has changed on the way", what)
@@ -174,7 +177,7 @@ func FuzzBatch(f *testing.F) {
 		}
 		n := b.Len()
 		inOrder := slices.IsSortedFunc(b.Anchors, func(x, y Anchor) int { return x.Tuple - y.Tuple })
-		if len(b.Values.(*octets).tuples) != n || len(b.Hashes)%n != 0 || !inOrder ||
+		if len(b.Values.(*octets).tuples) != n || len(b.Hashes)%n != 0 || len(b.Times)%n != 0 || !inOrder ||
 			slices.ContainsFunc(b.Anchors, func(a Anchor) bool { return a.Tuple >= n }) {
 			t.Fatalf("the columns of %d tuples do not match: %+v", n, b)
 		}
