@@ -1,116 +1,158 @@
 package file
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
-	"unsafe"
+	"io/fs"
+	"time"
 
 	"github.com/egret-stream/egret/engine"
 )
 
-const (
-	blockSize = 64 << 10
-	maxLine   = 64 << 20 // a tuple can hold no more
-)
+// A reader gives the tuples of one split.
+type reader[T any] struct {
+	scanner
+	source *source[T]
+	decode decoder[T] // nil until the format has seen enough of the file
+	from   Position   // at which it was opened
 
-// A reader cuts lines out of immutable blocks, so that a line costs neither an allocation nor a copy.
-type reader struct {
-	file *os.File
-	at   Position
-	rest string // read from the file, and not yet given; it starts at at.Offset
-	toLF int    // the start of rest up to here is known to hold no LF; with CR endings, that saves searching it again
-	last bool   // rest reaches to the end of the file
+	started bool
+	drained bool      // a followed file has no more records at the size that disk knows
+	quiet   time.Time // since when it has been so
 }
 
-// seek checks the file and goes to a position, or to the first line if that is nil.
-func (r *reader) seek(position *Position) error {
-	head, err := readHead(r.file)
-	if err != nil {
-		return err
+func (s *source[T]) newReader(split string, position *Position) (*reader[T], error) {
+	p, err := s.piece(split)
+	if err := errors.Join(s.err, err); err != nil {
+		return nil, err
 	}
-	if position == nil || position.Line == 0 {
-		if strings.HasPrefix(head, byteOrderMark) {
-			r.at.Offset = int64(len(byteOrderMark))
+	r := &reader[T]{scanner: newScanner(p, s.follow), source: s}
+	if position != nil {
+		r.from, r.drained = *position, s.follow && position.Drained
+		r.offset, r.line, r.disk.size, r.disk.mark = position.Offset, position.Line, position.Size, position.Head
+	}
+	return r, nil
+}
+
+// start makes the scanner ready to go on from its offset.
+func (r *reader[T]) start() (err error) {
+	if r.decode == nil {
+		if r.decode, err = r.source.format(&r.scanner); err != nil {
+			return err
 		}
-		return nil
 	}
-	r.at = *position
-	const remedy = "put the original file back, or submit the topology without its old state"
-	var around [2]byte
-	switch n, err := r.file.ReadAt(around[:], r.at.Offset-1); {
-	case err != nil && !errors.Is(err, io.EOF):
+	if err := r.seek(); err != nil {
 		return err
-	case n == 0:
-		return fmt.Errorf("%s is now shorter than the %d bytes (%d lines) that were read from it; %s",
-			r.file.Name(), r.at.Offset, r.at.Line, remedy)
-	case n == 2 && around[0] != '\n' && around[0] != '\r':
-		return fmt.Errorf("%s has changed since it was read: line %d no longer ends at byte %d; %s",
-			r.file.Name(), r.at.Line, r.at.Offset, remedy)
 	}
+	if was := r.from.End; was != 0 && was != r.end && r.from.Size > min(was, r.end) {
+		return errRecut(r.path)
+	}
+	r.started = true
 	return nil
 }
 
-func (r *reader) Next(*engine.Context) (string, error) {
-	for {
-		if length, ending, ok := r.findLine(); ok {
-			line, taken := r.rest[:length], length+ending
-			r.rest, r.toLF = r.rest[taken:], max(0, r.toLF-taken)
-			r.at = Position{Offset: r.at.Offset + int64(taken), Line: r.at.Line + 1}
-			return line, nil
-		}
-		if r.last {
-			return "", io.EOF
-		}
-		if err := r.fill(); err != nil {
-			return "", err
+func (r *reader[T]) Next(c *engine.Context) (tuple T, err error) {
+	if !r.started {
+		if err := r.resume(); err != nil {
+			return tuple, r.stopped(c, err)
 		}
 	}
+	next, err := r.peek()
+	if err != nil {
+		return tuple, r.stopped(c, err)
+	}
+	if tuple, err = r.decode(r.rest[:next.length]); err != nil {
+		place, failed := r.locate(c)
+		if failed != nil {
+			return tuple, failed
+		}
+		return tuple, engine.BadRecord(r.take(next), fmt.Errorf("%s: %w", place, err))
+	}
+	r.take(next)
+	return tuple, nil
 }
 
-// findLine gives the lengths of the next line and of its ending, if both have been read in full.
-func (r *reader) findLine() (length, ending int, ok bool) {
-	if i := strings.IndexByte(r.rest[r.toLF:], '\n'); i >= 0 {
-		r.toLF += i
-	} else {
-		r.toLF = len(r.rest)
+func (r *reader[T]) resume() error {
+	if r.drained {
+		switch grown, err := r.disk.grown(); {
+		case grown:
+			r.drained, r.quiet = false, time.Time{}
+		case err == nil || errors.Is(err, fs.ErrNotExist):
+			return io.EOF // a deleted file's split stays, so that another file by its name is not silently ignored
+		default:
+			return err
+		}
 	}
-	hasLF := r.toLF < len(r.rest)
-	switch cr := strings.IndexByte(r.rest[:r.toLF], '\r'); {
-	case cr < 0 && hasLF:
-		return r.toLF, 1, true
-	case cr < 0:
-		return len(r.rest), 0, r.last && r.rest != ""
-	case cr == r.toLF-1 && hasLF:
-		return cr, 2, true
-	default:
-		return cr, 1, r.last || cr < len(r.rest)-1 // or else the next block may start with its LF
-	}
+	return r.start()
 }
 
-// fill reads on. The block doubles while a line fills it, so that a long line is copied only a few times.
-func (r *reader) fill() error {
-	if len(r.rest) > maxLine {
-		return fmt.Errorf("%s:%d: the line is longer than the %d MiB that a tuple can hold; break it up",
-			r.file.Name(), r.at.Line+1, maxLine>>20)
+// stopped turns what kept the scanner from finding a record into the error of Next.
+func (r *reader[T]) stopped(c *engine.Context, err error) error {
+	if errors.Is(err, errTooLong) && r.started {
+		err = r.skipLongLine(c)
 	}
-	block := make([]byte, min(max(blockSize, 2*len(r.rest)), maxLine+1))
-	kept := copy(block, r.rest)
-	n, err := r.file.ReadAt(block[kept:], r.at.Offset+int64(kept))
-	if err != nil && !errors.Is(err, io.EOF) {
+	if !r.growing || !errors.Is(err, io.EOF) && (!errors.Is(err, fs.ErrNotExist) || !r.atEnd()) {
 		return err
 	}
-	if err != nil {
-		if info, err := r.file.Stat(); err == nil && info.Size() < r.at.Offset+int64(kept) {
-			return fmt.Errorf("%s was cut short while it was being read, at line %d", r.file.Name(), r.at.Line+1)
-		}
+	r.forget()
+	if r.started, r.drained = false, true; r.quiet.IsZero() {
+		r.quiet = time.Now()
 	}
-	r.rest, r.last = unsafe.String(&block[0], kept+n), err != nil // block is never written again
-	return nil
+	// Most files in a followed folder will never grow again, and each look at one is a system call.
+	if quiet := time.Since(r.quiet); quiet > time.Second {
+		return engine.IdleUntil(time.Now().Add(min(quiet/20, time.Second)))
+	}
+	return engine.ErrIdle
 }
 
-func (r *reader) Position() Position { return r.at }
+// atEnd reports whether all that an uncompressed file was last seen to have has been given.
+func (r *reader[T]) atEnd() bool { return r.text == r.disk && r.offset == r.disk.size }
 
-func (r *reader) Close() error { return r.file.Close() }
+func (r *reader[T]) skipLongLine(c *engine.Context) error {
+	place, err := r.locate(c)
+	if err != nil {
+		return err
+	}
+	offset, beginning := r.offset, r.rest[:1<<10]
+	if err := r.skipLine(endless); err != nil {
+		r.offset, r.started = offset, false
+		return err
+	}
+	r.line++
+	return engine.BadRecord(beginning, fmt.Errorf("%s: %w", place, errTooLong))
+}
+
+// locate gives the file and line of the next record.
+func (r *reader[T]) locate(c *engine.Context) (string, error) {
+	ctx := context.Background()
+	if c != nil && c.Context != nil {
+		ctx = c
+	}
+	before, err := r.source.counter.before(ctx, r.piece)
+	return fmt.Sprintf("%s:%d", r.path, before+r.line+1), err
+}
+
+func (r *reader[T]) Position() Position {
+	if r.text == nil && r.from.Size == r.disk.size && r.from.Drained {
+		return r.from
+	}
+	p := Position{Offset: r.offset, Line: r.line, Drained: r.drained}
+	// Looking ahead costs the reader nothing that Next would not spend, and spares Backlog a second reader. Next will
+	// meet any error again.
+	if r.started {
+		_, err := r.peek()
+		p.Drained = errors.Is(err, io.EOF) || err != nil && r.atEnd()
+	}
+	if r.text != nil {
+		p.End = r.end
+	}
+	if u, ok := r.text.(*unpacker); ok {
+		p.Packed = max(1, u.packed, r.from.Packed)
+	}
+	p.Size, p.Head = r.disk.size, r.disk.mark
+	return p
+}
+
+func (r *reader[T]) Close() error { return nil }

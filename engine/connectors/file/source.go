@@ -1,4 +1,10 @@
-// Package file connects a topology to files: [Lines] reads them, and [Sink] and [JSONSink] write them.
+// Package file connects a topology to files: [Lines], [JSONLines] and [CSV] read them, and [Sink] and [JSONSink]
+// write them.
+//
+// A source reads a file, or the files in a folder, once, or for ever with [Follow]. Hidden files and folders within
+// the folder are left out. Files are UTF-8, with or without a byte-order mark, and may be compressed with gzip,
+// whatever their names. Lines end in LF, CRLF or CR, and the last may end in nothing. A record that cannot be
+// decoded is an [engine.BadRecord], whose error starts with its file and line. Every source is an [engine.Backlogger].
 //
 // Every container and the master must see the same files under the same path. A relative path starts from the
 // folder in which the topology was submitted.
@@ -8,165 +14,105 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"math"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/egret-stream/egret/engine"
+	"github.com/egret-stream/egret/internal/plan"
 )
 
-// A Position is a place between two lines of a file.
+// A Position is a place between two records of a split, with what is needed to know its file again.
 type Position struct {
-	Offset int64 // in bytes
-	Line   int64 // how many lines lie before it
+	Offset int64 // in bytes from the start of the file's text, after decompression
+	Line   int64 // how many of the split's lines lie before it
+
+	End     int64  // the offset at which the split was cut off
+	Size    int64  // of the file, when it was last looked at
+	Head    uint32 // a checksum of the first of those bytes
+	Packed  int64  // about how much of a compressed file lies before the position; 0 for other files
+	Drained bool   // at that size, the file had no more records to give
 }
 
-// Lines reads a file, or the files in a folder, once, and gives each line without its ending. Hidden files and
-// folders within the folder are left out. Each file is a split, named by its absolute path.
-//
-// Lines end in LF, CRLF or CR, and the last may end in nothing. A UTF-8 byte-order mark is dropped, and all other
-// bytes are passed on as they are. UTF-16, UTF-32 and compressed files are refused.
-//
-// The source is an [engine.Backlogger], for which all that is unread has waited since [engine.Activated].
-func Lines(path string) engine.Source[string, Position] {
-	return &source{path: path}
+// Lines gives each line of the files at a path, without its ending. Apart from a byte-order mark, all bytes are
+// passed on as they are.
+func Lines(path string, options ...Option) engine.Source[string, Position] {
+	return &source[string]{config: newConfig(path, false, options), format: func(*scanner) (decoder[string], error) {
+		return func(line string) (string, error) { return line, nil }, nil
+	}}
 }
 
-type source struct {
-	path        string
-	lineLengths sync.Map // split → float64
+// A format tells a scanner that has yet to start how its records are framed, and gives their decoder. It returns
+// [io.EOF] if the file is too short for that.
+type format[T any] func(*scanner) (decoder[T], error)
+
+type decoder[T any] func(record string) (T, error)
+
+type source[T any] struct {
+	config
+	format format[T]
+
+	accepted sync.Map // the paths that have passed inspection
+	counter  lineCounter
+	gauge    gauge
 }
 
-func (s *source) Splits(ctx context.Context) ([]string, bool, error) {
-	paths, err := list(s.path)
+func (s *source[T]) Splits(ctx context.Context) ([]string, bool, error) {
+	if s.err != nil {
+		return nil, false, s.err
+	}
+	paths, err := s.list()
 	if err != nil {
 		return nil, false, err
 	}
+	var splits []string
 	for _, path := range paths {
-		if !utf8.ValidString(path) {
-			return nil, false, fmt.Errorf("the name %q is not UTF-8, so it cannot be stored; rename it", path)
-		}
-		// A file that cannot be read is better refused now than after hours of reading the others.
-		if _, err := s.lineLength(path); err != nil {
-			return nil, false, err
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, false, err
-		}
-	}
-	return paths, true, nil
-}
-
-// list gives the files that a path stands for, under names that do not depend on the way that it leads to them.
-func list(path string) ([]string, error) {
-	if path == "" {
-		return nil, errors.New("the input's path is empty; name a file or a folder")
-	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the input %s does not exist; name a file or folder that every node can see", path)
-	}
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("the input cannot be read: %w", err)
-	case info.Mode().IsRegular():
-		return []string{path}, nil
-	case info.IsDir():
-		return listFolder(path)
-	}
-	return nil, fmt.Errorf("the input %s is a pipe or a device, which a restore could not read again; "+
-		"save it to a file", path)
-}
-
-func listFolder(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, fmt.Errorf("the input cannot be read: %w", err)
-	}
-	var paths []string
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
+		names, err := s.splitsOf(path)
+		if s.follow && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		path := filepath.Join(folder, entry.Name())
-		info, err := os.Stat(path) // follows a link, unlike the entry
-		if err != nil {
-			return nil, fmt.Errorf("the input cannot be read: %w", err)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, false, err
 		}
-		if info.Mode().IsRegular() {
-			paths = append(paths, path)
+		if splits = append(splits, names...); len(splits) > plan.MaxSplits {
+			return nil, false, fmt.Errorf("the input %s makes more than the %d splits that a spout can have; "+
+				"use fewer files, or a larger SplitSize", s.path, plan.MaxSplits)
 		}
 	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("the input folder %s has no files; hidden files and folders within it are not read", folder)
-	}
-	return paths, nil
+	return splits, !s.follow, nil
 }
 
-func (s *source) Open(_ *engine.Context, split string, position *Position) (engine.Reader[string, Position], error) {
-	f, err := os.Open(split)
+// splitsOf also inspects the file: one that cannot be read is better refused now than after hours of reading others.
+func (s *source[T]) splitsOf(path string) ([]string, error) {
+	if _, ok := s.accepted.Load(path); ok && s.follow {
+		return []string{path}, nil
+	}
+	if !utf8.ValidString(path) {
+		return nil, fmt.Errorf("the name %q is not UTF-8, so it cannot be stored; rename it", path)
+	}
+	r, err := s.newReader(path, nil)
+	if err == nil {
+		err = r.start()
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if s.accepted.Store(path, nil); r.end == endless {
+		return []string{path}, nil
+	}
+	return cut(path, r.disk.size, s.splitSize), nil
+}
+
+func (s *source[T]) Open(_ *engine.Context, split string, position *Position) (engine.Reader[T, Position], error) {
+	r, err := s.newReader(split, position)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{file: f}
-	if err := r.seek(position); err != nil {
-		return nil, errors.Join(err, f.Close())
+	if !r.drained {
+		if err := r.start(); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
 	}
 	return r, nil
-}
-
-func (s *source) Backlog(ctx context.Context, split string, position *Position) (engine.Backlog, error) {
-	info, err := os.Stat(split)
-	if err != nil {
-		return engine.Backlog{}, err
-	}
-	left := info.Size()
-	if position != nil {
-		left -= position.Offset
-	}
-	if left <= 0 {
-		return engine.Backlog{}, nil
-	}
-	length, err := s.lineLength(split)
-	if err != nil {
-		return engine.Backlog{}, err
-	}
-	backlog := engine.Backlog{Tuples: max(1, int64(math.Round(float64(left)/length)))}
-	if activated := engine.Activated(ctx); !activated.IsZero() {
-		backlog.Age = time.Since(activated)
-	}
-	return backlog, nil
-}
-
-// lineLength estimates a file's bytes per line from its head. It never revises the estimate, since a backlog that
-// changes without being read would look like input arriving.
-func (s *source) lineLength(path string) (float64, error) {
-	if known, ok := s.lineLengths.Load(path); ok {
-		return known.(float64), nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer f.Close()
-	head, err := readHead(f)
-	if err != nil {
-		return 0, err
-	}
-	lines := max(1, strings.Count(head, "\n"), strings.Count(head, "\r"))
-	length := float64(max(1, len(head))) / float64(lines)
-	s.lineLengths.Store(path, length)
-	return length, nil
 }

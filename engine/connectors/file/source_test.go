@@ -110,7 +110,7 @@ func TestAChangedFileIsNotResumed(t *testing.T) {
 	_, err := Lines(path).Open(nil, path, &Position{Offset: 9, Line: 2})
 	wantError(t, err, path, "shorter than the 9 bytes")
 	_, err = Lines(path).Open(nil, path, &Position{Offset: 6, Line: 2})
-	wantError(t, err, path, "line 2 no longer ends at byte 6")
+	wantError(t, err, path, "no longer ends at byte 6")
 }
 
 func TestAFileCutShortWhileItIsReadIsAnError(t *testing.T) {
@@ -179,7 +179,7 @@ func TestBacklogIsWhatIsLeftAndHasWaitedSinceActivation(t *testing.T) {
 	activated := time.Now().Add(-time.Hour)
 	ctx := instance.WithActivation(t.Context(), func() time.Time { return activated })
 	teller := Lines(path).(engine.Backlogger[Position])
-	for at, want := range map[*Position]int64{nil: 20_000, {8 * 15_000, 15_000}: 5_000, {8 * 20_000, 20_000}: 0} {
+	for at, want := range map[*Position]int64{nil: 20_000, {Offset: 8 * 15_000, Line: 15_000}: 5_000, {Offset: 8 * 20_000, Line: 20_000}: 0} {
 		got, err := teller.Backlog(ctx, path, at)
 		if err != nil || got.Tuples != want || (got.Age >= time.Hour) != (want > 0) {
 			t.Errorf("at %v: got %+v, %v, want %d tuples", at, got, err, want)
