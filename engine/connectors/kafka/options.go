@@ -15,7 +15,9 @@ func StartAtLatest() SourceOption { return func(s *source) { s.start = start{lat
 func StartAtTime(t time.Time) SourceOption { return func(s *source) { s.start = start{time: &t} } }
 
 // StartAtGroup begins at a consumer group's committed offsets, and at the earliest record where it has none.
-func StartAtGroup(group string) SourceOption { return func(s *source) { s.start = start{group: group} } }
+func StartAtGroup(group string) SourceOption {
+	return func(s *source) { s.start = start{group: group} }
+}
 
 // CommitTo commits each checkpoint's offsets to a consumer group, for lag alerts to watch. The source does not join
 // the group, which must have no members.
@@ -37,11 +39,11 @@ type sinkSettings struct {
 	atLeastOnce bool
 	timeout     time.Duration
 	maxBytes    int
-	key         any // a func(T) string
+	anyKey      any // a func(T) string
 }
 
 // Key gives each record a key, and thereby its partition. T is the sink's type of tuple.
-func Key[T any](key func(T) string) SinkOption { return func(s *sinkSettings) { s.key = key } }
+func Key[T any](key func(T) string) SinkOption { return func(s *sinkSettings) { s.anyKey = key } }
 
 // AtLeastOnce writes without transactions. Records are visible at once, and a restore may repeat them.
 func AtLeastOnce() SinkOption { return func(s *sinkSettings) { s.atLeastOnce = true } }
