@@ -74,10 +74,14 @@ func readHeader(s *scanner, fields []field, given byte) (*table, error) {
 		best     *table
 		header   span
 		mismatch error
+		partial  bool // with some delimiter, the header has yet to be written in full
 	)
 	for _, probe.delimiter = range []byte(delimiters) {
 		next, err := probe.peek()
-		if err != nil {
+		if errors.Is(err, io.EOF) {
+			partial = true
+			continue
+		} else if err != nil {
 			return nil, headerError(&probe, err)
 		}
 		t := &table{delimiter: probe.delimiter}
@@ -88,7 +92,9 @@ func readHeader(s *scanner, fields []field, given byte) (*table, error) {
 			best, header, mismatch = t, next, err
 		}
 	}
-	if mismatch != nil {
+	if partial && (best == nil || mismatch != nil) {
+		return nil, io.EOF
+	} else if mismatch != nil {
 		return nil, headerError(&probe, mismatch)
 	}
 	if probe.take(header); s.line < probe.line {

@@ -40,10 +40,13 @@ func newScanner(p piece, growing bool) scanner {
 // seek checks the file and goes to the offset, or to the piece's first line if none has been read.
 func (s *scanner) seek() error {
 	s.forget()
-	if s.text == nil || s.line == 0 { // the first bytes of a growing file may not have shown what it is
+	if s.text == nil || s.line == 0 {
 		h, err := readHead(s.disk, s.growing)
 		if err != nil {
 			return err
+		}
+		if s.growing && s.line == 0 && len(h.text) <= len(byteOrderMark) && !strings.ContainsAny(h.text, "\r\n") {
+			return io.EOF // it may yet turn out to start with a mark, or to be compressed
 		}
 		if s.text = s.disk; h.compressed {
 			s.text, s.end = &unpacker{disk: s.disk, growing: s.growing}, endless

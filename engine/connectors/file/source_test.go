@@ -199,3 +199,15 @@ func TestLinesCostNoAllocationOfTheirOwn(t *testing.T) {
 		t.Errorf("%v allocations a line, and the error %v", n, err)
 	}
 }
+
+func BenchmarkLines(b *testing.B) {
+	const line = "the quick brown fox jumps over the lazy dog\n"
+	path := write(b, b.TempDir(), "in", strings.Repeat(line, 1<<18))
+	r := openAt(b, Lines(path), path, nil)
+	b.SetBytes(int64(len(line)))
+	for b.Loop() {
+		if _, err := r.Next(nil); err != nil {
+			r = openAt(b, Lines(path), path, nil)
+		}
+	}
+}
