@@ -53,7 +53,10 @@ func followGrowth[T comparable](t *testing.T, source func(string, ...Option) eng
 				}
 				waiting := backlog(t, s, path, at)
 				// A reader that had met the file's end before it grew may be idle once more.
-				if more = got.step(t, r) || got.step(t, r); more != (waiting > 0) {
+				if more = got.step(t, r); !more {
+					more = got.step(t, r)
+				}
+				if more != (waiting > 0) {
 					t.Fatalf("a backlog of %d at %+v, and Next had a record: %v", waiting, at, more)
 				}
 				at = new(r.Position())
