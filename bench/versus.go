@@ -14,11 +14,14 @@ import (
 
 const checkpointInterval = 5 * time.Second
 
-// sideBySide lists the trials that both engines run. Each follows its twin in flink/Bench.java.
+// sideBySide lists the trials of the comparison. Those that Flink runs too follow their twins in flink/Bench.java.
 func sideBySide() []trial {
 	return []trial{
 		{"one-container", throughput(1, "wordcount"), "throughput-1"},
 		{"two-containers", throughput(2, "wordcount"), "throughput-2"},
+		{"streamlets", throughput(2, "jobs", "streamlets"), ""},
+		{"windows", brief(throughput(2, "jobs", "windows")), ""},
+		{"join", brief(joinThroughput), ""},
 		{"latency", latency, "latency-1ms"},
 		{"rescale", func(l *lab) figures { return rescale(l, l.startTimed(sized(1, 1), 1e6, 200_000)) }, "rescale"},
 		{"crash", crash, "crash-tuned"},
@@ -28,15 +31,39 @@ func sideBySide() []trial {
 func throughput(containers int, program string, args ...string) func(*lab) figures {
 	return func(l *lab) figures {
 		l.submit(program, sized(containers, 2), args...)
-		l.sleep(l.warm)
-		pids := l.pids()
-		cores := meter(pids...)
-		l.sleep(l.window)
-		f := figures{"cores": cores(), "peak_rss_mib": peakMemory(pids)}
-		f["words_per_s"] = l.query(`sum(rate(egret_tuples_in_total{component="sink"}[%dms]))`, l.window.Milliseconds())
-		f["keys"] = l.query(`sum(egret_state_keys)`)
-		l.expectRestores(0)
-		return f
+		return l.flatOut()
+	}
+}
+
+func joinThroughput(l *lab) figures {
+	flags := []string{"--container-number", "2"}
+	for _, component := range []string{"orders", "payments", "count", "sink"} {
+		flags = append(flags, "--component-parallelism", component+":2")
+	}
+	l.submit("jobs", flags, "join")
+	return l.flatOut()
+}
+
+// flatOut measures a job by the tuples that its component "count" gets through. Its queues are bounded, so the sink
+// keeps the same pace.
+func (l *lab) flatOut() figures {
+	l.sleep(l.warm)
+	pids := l.pids()
+	cores := meter(pids...)
+	l.sleep(l.window)
+	f := figures{"cores": cores(), "peak_rss_mib": peakMemory(pids)}
+	f["words_per_s"] = l.query(`sum(rate(egret_tuples_in_total{component="count"}[%dms]))`, l.window.Milliseconds())
+	f["keys"] = l.query(`sum(egret_state_keys)`)
+	l.expectRestores(0)
+	return f
+}
+
+// brief shortens a measurement that is compared with nothing.
+func brief(measure func(*lab) figures) func(*lab) figures {
+	return func(l *lab) figures {
+		defer func(warm, window time.Duration) { l.warm, l.window = warm, window }(l.warm, l.window)
+		l.warm, l.window = l.warm/5, l.window/2
+		return measure(l)
 	}
 }
 

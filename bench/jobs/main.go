@@ -30,6 +30,7 @@ func main() {
 
 	build, ok := map[string]func(*engine.Topology, options){
 		"timed": timed, "structs": structs, "large": large, "acked": acked,
+		"streamlets": streamlets, "windows": windows, "join": join,
 	}[flag.Arg(0)]
 	if !ok {
 		fmt.Fprintf(os.Stderr, "there is no job %q; main.go lists them\n", flag.Arg(0))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"time"
 
 	"github.com/egret-stream/egret/engine"
@@ -69,7 +68,7 @@ func countAs[T any](t *engine.Topology, sentences *engine.Stream[string], wrap f
 	split := engine.AddBolt(t, "split")
 	words := engine.AddStream[T](split, "words")
 	engine.Handle(split, sentences.Shuffle(), func(c *engine.Context, sentence string) error {
-		for w := range strings.SplitSeq(sentence, " ") {
+		for w := range workload.Words(sentence) {
 			words.Emit(c, wrap(w))
 		}
 		return nil

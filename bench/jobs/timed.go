@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/egret-stream/egret/bench/internal/probe"
@@ -26,7 +25,7 @@ func timed(t *engine.Topology, o options) {
 	split := engine.AddBolt(t, "split")
 	words := engine.AddStream[stamped](split, "words")
 	engine.Handle(split, sentences.Shuffle(), func(c *engine.Context, sentence stamped) error {
-		for word := range strings.SplitSeq(sentence.Text, " ") {
+		for word := range workload.Words(sentence.Text) {
 			words.Emit(c, stamped{Text: word, Due: sentence.Due})
 		}
 		return nil

@@ -43,7 +43,7 @@ func topology(o options) *engine.Topology {
 	splitCost := workload.NewCost(split, o.splitCost, o.slowHosts)
 	words := engine.AddStream[string](split, "words")
 	engine.Handle(split, sentences.Shuffle(), func(c *engine.Context, sentence string) error {
-		for word := range fields(sentence) {
+		for word := range workload.Words(sentence) {
 			words.Emit(c, word)
 		}
 		return splitCost.Pay(c)

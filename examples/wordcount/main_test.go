@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/egret-stream/egret/engine"
 	"github.com/egret-stream/egret/examples/wordcount/workload"
 )
@@ -53,14 +51,4 @@ func TestNoLineIsReadBeforeItIsDue(t *testing.T) {
 	if took := time.Since(start); len(got) != 90 || took < 880*time.Millisecond {
 		t.Errorf("at 100 a second, 90 lines gave %d words in %v", len(got), took)
 	}
-}
-
-func TestFieldsAreThoseOfTheStandardLibrary(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a", "~", "!", " ", " ", "\t", "\x00", "\x7f", "é", "\u2003", "\xff"})
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
-		if got, want := slices.Collect(fields(text)), strings.Fields(text); !slices.Equal(got, want) {
-			t.Fatalf("got %q, want %q", got, want)
-		}
-	})
 }

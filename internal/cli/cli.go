@@ -30,7 +30,7 @@ const (
 // commands lists every command, in the order of the help.
 func commands(root *cobra.Command, c *console) {
 	section(root, "Run topologies:",
-		demoCommand(c), submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c),
+		demoCommand(c), initCommand(c), submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c),
 		restartCommand(c), savepointCommand(c), killCommand(c))
 	section(root, "Watch them:",
 		listCommand(c), statusCommand(c), explainCommand(c), logsCommand(c), queryCommand(c))

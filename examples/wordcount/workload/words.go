@@ -1,12 +1,12 @@
-package main
+package workload
 
 import (
 	"iter"
 	"strings"
 )
 
-// fields is [strings.FieldsSeq], with a shorter loop for as long as the text is printable ASCII.
-func fields(text string) iter.Seq[string] {
+// Words is [strings.FieldsSeq], with a shorter loop for as long as the text is printable ASCII.
+func Words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start, i := 0, 0
 		for ; i < len(text); i++ {
