@@ -12,8 +12,10 @@ build:
 test: tools
 	@bash scripts/test.sh
 
-# The same, and the tests behind the build tag "long", but for the soak. SCENARIOS=DIR adds a folder of scenarios.
+# The same, and the tests behind the build tag "long", but for the soak, and a check of the build for macOS.
+# SCENARIOS=DIR adds a folder of scenarios.
 test-long: tools
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet -tags long ./...
 	@EGRET_SCENARIOS="$$(test -z "$$SCENARIOS" || realpath -- "$$SCENARIOS" || echo "$$SCENARIOS")" \
 		bash scripts/test.sh -tags long -skip Soak -timeout 2h
 
@@ -34,6 +36,6 @@ fuzz:
 lint:
 	@bash scripts/lint.sh
 
-# Installs Nomad, ZooKeeper, Prometheus and Alertmanager where it can.
+# Installs Nomad, ZooKeeper, Prometheus, Alertmanager and kcat where it can.
 tools:
-	@bash scripts/install.sh nomad zookeeper prometheus alertmanager
+	@bash scripts/install.sh nomad zookeeper prometheus alertmanager kcat

@@ -28,7 +28,8 @@ for package in $packages; do
 done
 
 status=0
-go test -json -count=1 $race "$@" "${core[@]}" | "${report[@]}" || status=1
+# Many packages mostly wait for servers, so more of them run at once than there may be cores.
+go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1
 if [ ${#e2e[@]} != 0 ]; then
   go test -json -count=1 -timeout 15m "$@" "${e2e[@]}" | "${report[@]}" || status=1
 fi

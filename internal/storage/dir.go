@@ -47,6 +47,7 @@ func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode
 	if err == nil {
 		err = d.inRoot(func(root *os.Root) error {
 			// Deleting a neighbour removes the folders that it leaves empty, perhaps just after they were made.
+			// And Tidy cannot tell a writer that lives from one that has died.
 			for tries := 1; ; tries++ {
 				err := publish(root, name, data, mode)
 				raced := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)
@@ -163,6 +164,19 @@ func (d dir) read(ctx context.Context, name string, part func(length int64) (off
 }
 
 func (d dir) List(ctx context.Context, folder string) ([]string, error) {
+	return d.list(ctx, folder, false)
+}
+
+func (d dir) Tidy(ctx context.Context, folder string) error {
+	names, err := d.list(ctx, folder, true)
+	for _, name := range names {
+		err = errors.Join(err, d.remove(name))
+	}
+	return err
+}
+
+// list gives the files below a folder that are whole, or else those that are not.
+func (d dir) list(ctx context.Context, folder string, partial bool) ([]string, error) {
 	folder, err := admitFolder(ctx, folder)
 	if err != nil {
 		return nil, err
@@ -176,7 +190,7 @@ func (d dir) List(ctx context.Context, folder string) ([]string, error) {
 			if err != nil {
 				return err
 			}
-			if !entry.IsDir() && name != folder && !strings.HasPrefix(entry.Name(), partialPrefix) {
+			if !entry.IsDir() && name != folder && strings.HasPrefix(entry.Name(), partialPrefix) == partial {
 				names = append(names, name)
 			}
 			return ctx.Err()
@@ -193,6 +207,10 @@ func (d dir) Delete(ctx context.Context, name string) error {
 	if err := admit(ctx, name); err != nil {
 		return err
 	}
+	return d.remove(name)
+}
+
+func (d dir) remove(name string) error {
 	err := d.inRoot(func(root *os.Root) error {
 		if err := root.RemoveAll(name); err != nil {
 			return err

@@ -97,6 +97,8 @@ func (m *memory) Delete(ctx context.Context, name string) error {
 	return nil
 }
 
+func (m *memory) Tidy(ctx context.Context, folder string) error { return admit(ctx, folder) }
+
 func (m *memory) Address(name string) string {
 	return (&url.URL{Scheme: "memory", Path: path.Join("/", name)}).String()
 }

@@ -27,6 +27,9 @@ type Storage interface {
 	// Delete removes a file, or a folder with all below it. Deleting what is missing succeeds.
 	Delete(ctx context.Context, name string) error
 
+	// Tidy removes what writers that died have left below a folder. A write that is under way starts again.
+	Tidy(ctx context.Context, folder string) error
+
 	// Address gives a file's or folder's URL, as users see it and as Open accepts it.
 	Address(name string) string
 }

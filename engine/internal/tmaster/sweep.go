@@ -24,6 +24,7 @@ func (r *reign) advertise() {
 // points to, so a deposed master that is still at it does no harm.
 func (r *reign) sweep() {
 	retained := map[string]*checkpoint.Checkpoint{}
+	tidied := 0 // the attempt
 	for swept := uint64(0); ; {
 		var (
 			rec     *record.Record
@@ -50,6 +51,11 @@ func (r *reign) sweep() {
 				keep = append(keep, c)
 			}
 			err = errors.Join(r.sweepCheckpoints(swept, keep), r.sweepRest(rec, running))
+		}
+		if err == nil && (tidied != rec.Attempt || rec.Committed().Final) { // some process may have died in mid-write
+			if err = r.Storage.Tidy(r.ctx, string(r.world.folder)); err == nil {
+				tidied = rec.Attempt
+			}
 		}
 		if err != nil && r.ctx.Err() == nil {
 			r.Logger.Warn("old files remain until the next commit", "error", err)
