@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [golangci-lint] [flink]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [golangci-lint] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -73,6 +73,10 @@ for name; do
     have alertmanager || have prometheus-alertmanager || from_debian_without_service prometheus-alertmanager ||
       echo "Cannot install Alertmanager, so its tests cannot run. Put alertmanager on PATH."
     ;;
+  kcat)
+    have kcat || from_debian kcat ||
+      echo "Cannot install kcat, so its test cannot run. Put kcat on PATH."
+    ;;
   golangci-lint)
     have golangci-lint || from_conda_forge golangci-lint $linter_version ||
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
@@ -84,7 +88,7 @@ for name; do
       echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, golangci-lint and flink, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, golangci-lint and flink, but not $name" >&2
     exit 2
     ;;
   esac
