@@ -67,9 +67,9 @@ func comparisons() []row {
 	return []row{
 		{"words/s, one container", "one-container", "words_per_s", "words_per_s", false, 5},
 		{"words/s, two containers", "two-containers", "words_per_s", "words_per_s", false, 5},
-		{"words/s, two containers, as streamlets", "streamlets", "words_per_s", "", false, 0},
+		{"words/s, two containers, as streamlets", "streamlets", "words_per_s", "", false, 0.85},
 		{"words/s into windows of event time", "windows", "words_per_s", "", false, 0},
-		{"tuples/s into a windowed join", "join", "words_per_s", "", false, 0},
+		{"pairs/s out of a windowed join", "join", "results_per_s", "", false, 0},
 		{"peak MiB, two containers and the master", "two-containers", "peak_rss_mib", "peak_rss_mib", true, 5},
 		{"p99 latency at 500,000 words/s, ms", "latency", "p99_ms", "p99_ms", true, 3},
 		// Flink stops all keys at once, so each waits for at least its gap.
@@ -88,12 +88,16 @@ func printComparison(out io.Writer, r results) {
 			continue
 		}
 		verdict := "-\t-"
-		if len(theirs) > 0 {
-			ratio := ours.median() / theirs.median()
+		rival, of := theirs, ""
+		if c.trial == "streamlets" {
+			rival, of = r.of(egret, "two-containers")[c.egret], " of spouts and bolts"
+		}
+		if len(rival) > 0 {
+			ratio := ours.median() / rival.median()
 			if c.lowerIsBetter {
 				ratio = 1 / ratio
 			}
-			if verdict = fmt.Sprintf("%.1f\t%v", ratio, c.goal); ratio < c.goal {
+			if verdict = fmt.Sprintf("%.2f%s\t%v", ratio, of, c.goal); ratio < c.goal {
 				verdict += ", MISSED"
 			}
 		}

@@ -14,7 +14,7 @@ func TestTheTableHasMediansRangesAndRatiosAndMarksAMiss(t *testing.T) {
 	var out strings.Builder
 	printComparison(&out, r)
 	got := strings.Join(strings.Fields(out.String()), " ")
-	for _, want := range []string{"99860 18M (12M–30M) 2M (2M–2M) 9.0 5 peak", "350 (350–350) 1400 (1400–1400) 4.0 5, MISSED"} {
+	for _, want := range []string{"99860 18M (12M–30M) 2M (2M–2M) 9.00 5 peak", "350 (350–350) 1400 (1400–1400) 4.00 5, MISSED"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in:\n%s", want, &out)
 		}

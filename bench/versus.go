@@ -44,15 +44,16 @@ func joinThroughput(l *lab) figures {
 	return l.flatOut()
 }
 
-// flatOut measures a job by the tuples that its component "count" gets through. Its queues are bounded, so the sink
-// keeps the same pace.
+// flatOut measures a job by the tuples that its component "count" gets through, and by those that reach its sink.
 func (l *lab) flatOut() figures {
 	l.sleep(l.warm)
 	pids := l.pids()
 	cores := meter(pids...)
 	l.sleep(l.window)
 	f := figures{"cores": cores(), "peak_rss_mib": peakMemory(pids)}
-	f["words_per_s"] = l.query(`sum(rate(egret_tuples_in_total{component="count"}[%dms]))`, l.window.Milliseconds())
+	for figure, component := range map[string]string{"words_per_s": "count", "results_per_s": "sink"} {
+		f[figure] = l.query(`sum(rate(egret_tuples_in_total{component=%q}[%dms]))`, component, l.window.Milliseconds())
+	}
 	f["keys"] = l.query(`sum(egret_state_keys)`)
 	l.expectRestores(0)
 	return f

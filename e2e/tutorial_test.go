@@ -12,7 +12,7 @@ import (
 // shell runs a script as a user of the site would, in a folder outside the checkout, and gives its output.
 func (s *site) shell(dir, script string) string {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 5*patience) // it may have to compile all of Egret
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-exc", script)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "EGRET_HOME="+s.home, "PATH="+s.home+":"+os.Getenv("PATH"))

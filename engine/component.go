@@ -25,7 +25,6 @@ type component struct {
 	definition instance.Definition
 	keyGroups  int
 	wallClock  bool // it ignores event time
-	windowed   bool
 
 	streams []func(*Context) unsafe.Pointer // each makes an instance's *emitter
 	locals  []func(*Context) (any, error)

@@ -25,6 +25,12 @@ type Sink[T any] interface {
 	Abort(ctx context.Context, scope string, before int) error
 }
 
+// A Checker is a [Sink] that can be tried out. The master does so once, before the topology first starts, and an error
+// fails the submission.
+type Checker interface {
+	Check(ctx context.Context) error
+}
+
 // A Transaction is output that nobody can see yet.
 type Transaction[T any] interface {
 	// Write adds a tuple. If it fails, the sink's [ErrorPolicy] applies, so the tuple must not have been added.
@@ -67,6 +73,9 @@ func addSink[T any](t *Topology, name string, sink Sink[T], options []Option) (*
 		return op, nil
 	})
 	b.definition.Commit, b.definition.Abort = sink.Commit, sink.Abort
+	if checker, ok := sink.(Checker); ok {
+		b.definition.Check = checker.Check
+	}
 	return b, func(c *Context, tuple T) error {
 		op := c.state.(*sinkOperator[T])
 		if op.open == nil {

@@ -115,9 +115,9 @@ func TestTheHotPathAllocatesNothingPerTuple(t *testing.T) {
 				return nil
 			})
 			launchIn(t, top, containers).finish(0)
-			// Batches cost a little, and more under the race detector, whose pools forget on purpose.
+			// A batch costs a few, so the bound is far below one for each tuple, and above none.
 			each := float64(after.Mallocs-before.Mallocs) / tuples
-			if t.Logf("%d containers: %.4f", containers, each); each > 0.2 {
+			if t.Logf("%d containers: %.4f", containers, each); each > 0.04 {
 				t.Errorf("in %d containers, a tuple costs %.2f allocations", containers, each)
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/backstage"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/plan"
@@ -68,7 +69,7 @@ func (c *Context) Watermark() time.Time {
 }
 
 // spreadTime marks the bolts that go by event time, and their streams.
-func spreadTime(sorted *plan.Logical, components []*component) (errs []error) {
+func (t *Topology) spreadTime(sorted *plan.Logical, components []*component) (errs []error) {
 	for i := range sorted.Components {
 		p, c := &sorted.Components[i], components[i]
 		if p.IsSpout() || c.wallClock {
@@ -79,8 +80,8 @@ func spreadTime(sorted *plan.Logical, components []*component) (errs []error) {
 		for s := range p.Outputs {
 			p.Outputs[s].Timed = p.EventTime && (c.letters == nil || s != c.letters.index)
 		}
-		if c.windowed && p.EventTime && !sorted.AllTimed(i) {
-			errs = append(errs, fmt.Errorf("%s has windows over inputs with and without event time; give it to all, or use ProcessingTime", p.Name))
+		if backstage.HasOneClock(t, p.Name) && p.EventTime && !sorted.AllTimed(i) {
+			errs = append(errs, fmt.Errorf("%s has inputs with and without event time; give it to all of them, or to none", p.Name))
 		}
 	}
 	return errs

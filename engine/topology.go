@@ -113,7 +113,7 @@ func (t *Topology) build() (*instance.Program, error) {
 		c := t.components[logical.Index(p.Name)]
 		program.Components, components = append(program.Components, &c.definition), append(components, c)
 	}
-	if err := errors.Join(spreadTime(sorted, components)...); err != nil {
+	if err := errors.Join(t.spreadTime(sorted, components)...); err != nil {
 		return nil, err
 	}
 	return program, nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/backstage"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/schema"
@@ -43,7 +44,10 @@ func AddWindowedBolt[K comparable, V any](t *Topology, name string, window Windo
 	b.result = func(*Context, Windowed[K, V]) error {
 		return fmt.Errorf("%s has windows, and nothing takes their results; call OnResult", name)
 	}
-	b.windowed, keyed.onTimer = window.kind != byCount, b.close
+	keyed.onTimer = b.close
+	if window.kind != byCount {
+		backstage.OneClock(t, name)
+	}
 	keyed.keepTime()
 	return b
 }
@@ -226,7 +230,7 @@ func (b *WindowedBolt[K, V]) close(c *Context, key K, panes *[]pane[V], at int64
 func (b *WindowedBolt[K, V]) give(c *Context, key K, p pane[V]) (err error) {
 	t := p.End - 1
 	if b.window.kind == byCount { // which closes whenever it is full, so its own time may be long past
-		t = c.env.Time()
+		t = max(t, c.env.Time())
 	}
 	c.env.WithTime(t, func() { err = b.result(c, Windowed[K, V]{key, timeAt(p.Start), timeAt(p.End), p.Value, p.Results}) })
 	return err

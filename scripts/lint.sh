@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.." || exit
 PATH=$PATH:$PWD/.tools/bin
 bash scripts/install.sh golangci-lint
 
+export CGO_ENABLED=0 # as topologies are built, so that the tests find these builds in the cache
 status=0
 check() {
   echo "$*"

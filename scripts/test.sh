@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-report=(go run ./scripts/testreport)
+report=(env CGO_ENABLED=0 go run ./scripts/testreport)
 if [ "${CI:-}" = true ]; then
   export EGRET_REQUIRE_SERVERS=1
   report+=(-forbid-skips)
@@ -31,6 +31,6 @@ status=0
 # Many packages mostly wait for servers, so more of them run at once than there may be cores.
 go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1
 if [ ${#e2e[@]} != 0 ]; then
-  go test -json -count=1 -timeout 15m "$@" "${e2e[@]}" | "${report[@]}" || status=1
+  CGO_ENABLED=0 go test -json -count=1 -timeout 15m "$@" "${e2e[@]}" | "${report[@]}" || status=1
 fi
 exit $status

@@ -114,9 +114,10 @@ func MapAsync[T, U any](in Input[T], name string, call func(context.Context, T) 
 	}, settings.engine...))
 }
 
-// Union gives the tuples of several streamlets as one.
+// Union gives the tuples of several streamlets as one. All must have event time, or none.
 func (s Streamlet[T]) Union(name string, others ...Streamlet[T]) Streamlet[T] {
 	bolt := engine.AddBolt(s.t, name)
+	backstage.OneClock(s.t, name)
 	out := engine.AddStream[T](bolt, "default")
 	for _, in := range append([]Streamlet[T]{s}, others...) {
 		engine.Handle(bolt, in.input(), func(c *engine.Context, tuple T) error {

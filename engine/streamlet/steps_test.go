@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -222,9 +223,12 @@ func TestEachMistakeGetsAClearMessage(t *testing.T) {
 		"they need a function that merges": func(_ *engine.Topology, s events) {
 			streamlet.Aggregate(streamlet.KeyBy(s, event.key), "sum", streamlet.Session(time.Minute), func(*int, event) {})
 		},
-		"join has windows over inputs with and without event time": func(top *engine.Topology, s events) {
+		"join has inputs with and without event time": func(top *engine.Topology, s events) {
 			other := streamlet.From(top, "other", enginetest.NewSource[event](1)).EventTime(event.time)
 			streamlet.Join(streamlet.KeyBy(s, event.key), streamlet.KeyBy(other, event.key), "join", streamlet.Tumbling(time.Minute))
+		},
+		"both has inputs with and without event time": func(top *engine.Topology, s events) {
+			s.Union("both", streamlet.From(top, "other", enginetest.NewSource[event](1)).EventTime(event.time))
 		},
 		"call cannot have 0 calls in hand": func(_ *engine.Topology, s events) {
 			streamlet.MapAsync(s, "call", func(context.Context, event) (int, error) { return 0, nil }, streamlet.Concurrency(0))
@@ -235,5 +239,35 @@ func TestEachMistakeGetsAClearMessage(t *testing.T) {
 		in.End()
 		build(top, s)
 		wantMention(t, engine.Run(t.Context(), top), want)
+	}
+}
+
+func TestStepsAllocateNothingPerTuple(t *testing.T) {
+	const tuples = 200_000
+	var before, after runtime.MemStats
+	top, seen := engine.New("t"), 0
+	in, numbers := read[int](top, 1)
+	tens := streamlet.FlatMap(numbers.EventTime(func(int) time.Time { return time.Unix(0, 0) }), "tens", func(n int, emit func(int)) error {
+		for i := range 10 {
+			emit(n%7 + i)
+		}
+		return nil
+	})
+	byValue := streamlet.KeyBy(tens, itself)
+	streamlet.CountWindow(byValue, "window", streamlet.Tumbling(time.Minute))
+	streamlet.Count(byValue, "count", streamlet.ExpireAfter(time.Hour)).Consume("measure", func(streamlet.KeyValue[int, int64]) error {
+		switch seen++; seen {
+		case tuples / 2:
+			runtime.ReadMemStats(&before)
+		case tuples:
+			runtime.ReadMemStats(&after)
+		}
+		return nil
+	})
+	in.Send(make([]int, tuples/10)...)
+	in.End()
+	enginetest.Run(t, top, (*enginetest.Rig).Finish)
+	if each := float64(after.Mallocs-before.Mallocs) / (tuples / 2); seen != tuples || each > 0.04 {
+		t.Errorf("each of %d tuples costs %.3f allocations", seen, each)
 	}
 }

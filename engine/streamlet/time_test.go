@@ -121,6 +121,54 @@ func TestASplitThatIsBlockedIsNeverIdle(t *testing.T) {
 	})
 }
 
+func TestABurstAfterAQuietSpellIsNotLateOnTheSlowerOfTwoPaths(t *testing.T) {
+	top := engine.New("t")
+	in, events := read[event](top, 1)
+	paths := events.EventTime(event.time).Repartition(func(e event, _ int) int { return e.ID })
+	slow := streamlet.Map(paths, "slow", func(e event) (event, error) {
+		time.Sleep(seconds(e.ID))
+		return e, nil
+	}, streamlet.Parallelism(2))
+	out := collect(streamlet.CountWindow(streamlet.KeyBy(slow, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	enginetest.Run(t, top, func(r *enginetest.Rig) {
+		in.Send(event{"a", 1, 0}, event{"a", 1, 1})
+		r.Advance(time.Minute)
+		in.Send(event{"a", 2, 1}, event{"a", 3, 1}, event{"a", 50, 0})
+		time.Sleep(seconds(3))
+		settled(r, out, "a 0..10 4")
+	})
+}
+
+func TestACountWindowThatTheEndClosesIsNotLateDownstream(t *testing.T) {
+	top := engine.New("t")
+	in, events := read[event](top, 1)
+	nines := streamlet.CountWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "nines", streamlet.TumblingCount(9), streamlet.Parallelism(64))
+	all := streamlet.KeyBy(nines, func(streamlet.Windowed[string, int64]) string { return "all" })
+	out := collect(streamlet.CountWindow(all, "count", streamlet.Tumbling(seconds(10))), "out")
+	enginetest.Run(t, top, func(r *enginetest.Rig) {
+		in.Send(event{"a", 1, 0}, event{"b", 1000, 0})
+		r.Settle()
+		in.End()
+		r.Finish()
+		settled(r, out, "all 1000..1010 2")
+	})
+}
+
+func TestACountWindowGoesOnWhenItsOnlyInputWithTimeHasEnded(t *testing.T) {
+	top, timed, plain := engine.New("t"), enginetest.NewSource[event](1), enginetest.NewSource[event](1)
+	out := collect(streamlet.Join(streamlet.KeyBy(streamlet.From(top, "timed", timed).EventTime(event.time), event.key),
+		streamlet.KeyBy(streamlet.From(top, "plain", plain), event.key), "join", streamlet.TumblingCount(2)), "out")
+	enginetest.Run(t, top, func(r *enginetest.Rig) {
+		timed.Send(event{"a", 1, 0})
+		timed.End()
+		r.Settle()
+		plain.Send(event{"a", 2, 0})
+		if r.Settle(); len(out.Tuples()) != 1 {
+			r.T.Errorf("the pairs are %v", out.Tuples())
+		}
+	})
+}
+
 func TestALateTupleIsADeadLetterAlsoAfterARestoreOrAMove(t *testing.T) {
 	top := engine.New("t")
 	in, out := countByTens(top, 2, streamlet.IdleAfter(time.Second))

@@ -83,7 +83,7 @@ func TestMistakesFailTheSubmissionInSeconds(t *testing.T) {
 			return r.read(Source(Cluster{Brokers: []string{silent.Addr().String()}}, "in")).wait()
 		}, silent.Addr().String() + " cannot be reached"},
 		"no brokers": {func(r *rig) error { return r.read(Source(Cluster{}, "in")).wait() }, "set Cluster.Brokers"},
-		"sink topic": {writing("outt"), "no such topic"},
+		"sink topic": {writing("outt"), `out cannot be used: topic "outt"`},
 		"key":        {writing("out", Key(strconv.Quote)), "tuples are of type int"},
 		"time-out":   {writing("out", TransactionTimeout(time.Hour)), "lower it with kafka.TransactionTimeout"},
 	} {

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,10 +109,7 @@ func (t ticket) wasAborted(ctx context.Context, client *kgo.Client, written topi
 }
 
 func (s *sink[T]) Abort(ctx context.Context, scope string, before int) error {
-	if before <= 1 {
-		return s.check(ctx, scope)
-	}
-	if s.atLeastOnce {
+	if before <= 1 || s.atLeastOnce {
 		return nil
 	}
 	return s.topic.call(ctx, func(ctx context.Context, client *kgo.Client) error {
@@ -143,28 +141,18 @@ func (s *sink[T]) fence(ctx context.Context, client *kgo.Client, id string) erro
 	})
 }
 
-// check tries the sink out before the first attempt, when there is nothing to abort and somebody is waiting.
-func (s *sink[T]) check(ctx context.Context, scope string) error {
-	err := s.mistake
-	if err == nil {
-		err = s.topic.call(ctx, func(ctx context.Context, client *kgo.Client) error {
-			_, err := s.topic.describe(ctx, client)
-			if err != nil || s.atLeastOnce {
-				return err
-			}
-			if err := s.fence(ctx, client, scopePrefix(scope)+"check"); lasting(err) {
-				return err
-			}
-			return nil // a new cluster takes a while to make its first coordinator
-		})
+func (s *sink[T]) Check(ctx context.Context) error {
+	if s.mistake != nil {
+		return s.mistake
 	}
-	if err != nil && ctx.Err() == nil {
-		return unusable{err}
-	}
-	return err
+	return s.topic.call(ctx, func(ctx context.Context, client *kgo.Client) error {
+		_, err := s.topic.describe(ctx, client)
+		if err != nil || s.atLeastOnce {
+			return err
+		}
+		if err := s.fence(ctx, client, scopePrefix(rand.Text())+"check"); lasting(err) {
+			return err
+		}
+		return nil // a new cluster takes a while to make its first coordinator
+	})
 }
-
-// unusable stops the topology, which of a sink's errors only [engine.ErrExpired] does.
-type unusable struct{ error }
-
-func (u unusable) Unwrap() []error { return []error{u.error, engine.ErrExpired} }

@@ -1,13 +1,18 @@
 // Package backstage lets the packages that are built on engine reach what it does not export.
 package backstage
 
-import "github.com/egret-stream/egret/engine/internal/instance"
+import (
+	"slices"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+)
 
 // A Door is embedded in engine.Topology, to which it adds nothing that users can see.
 type Door struct {
-	build   func() (*instance.Program, error)
-	refuse  func(error)
-	pending []func()
+	build    func() (*instance.Program, error)
+	refuse   func(error)
+	pending  []func()
+	oneClock []string
 }
 
 // NewDoor makes the door of a topology.
@@ -34,6 +39,12 @@ func Prepare(t Topology) {
 		f()
 	}
 }
+
+// OneClock makes it a mistake for only some of a bolt's inputs to have event time.
+func OneClock(t Topology, bolt string) { t.door().oneClock = append(t.door().oneClock, bolt) }
+
+// HasOneClock reports whether OneClock has been called for a bolt.
+func HasOneClock(t Topology, bolt string) bool { return slices.Contains(t.door().oneClock, bolt) }
 
 // Refuse adds to the mistakes that building a topology will report.
 func Refuse(t Topology, mistake error) { t.door().refuse(mistake) }

@@ -26,6 +26,7 @@ type boltDriver struct {
 	hotKeys   hotKeys
 	calls     *calls
 	clock     clock
+	allTimed  bool // all its inputs have event time
 	ended     bool // its watermark has reached the end, and it has emitted all that it will
 
 	batch   *stmgr.Batch // being processed
@@ -41,6 +42,7 @@ type boltDriver struct {
 
 func newBoltDriver(t *Task) *boltDriver {
 	d := &boltDriver{Task: t, bolt: t.operator.(Bolt), stash: map[plan.TaskID][]*stmgr.Batch{}, calls: newCalls(t)}
+	d.allTimed = t.Program.Logical.AllTimed(t.Component)
 	d.clock.now.Time, d.clock.newest = stmgr.Unknown, stmgr.Unknown
 	for _, in := range t.component.Inputs {
 		from := t.Program.Logical.Index(in.From)

@@ -1,52 +1,53 @@
 package instance
 
 import (
-	"maps"
-	"time"
-
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/plan"
 )
 
 // A clock is a bolt's event time, as its senders' watermarks make it. It is a pure state machine.
 type clock struct {
-	inputs map[plan.TaskID]stmgr.Watermark // of the senders whose tuples have event times
-	stale  bool                            // inputs have changed since now was worked out
-	now    stmgr.Watermark                 // its time never goes back
-	newest int64                           // about the latest time of any tuple
+	inputs map[plan.TaskID]*timedSender
+	stale  bool            // inputs have changed since now was worked out
+	now    stmgr.Watermark // its time never goes back
+	newest int64           // about the latest time that it has heard of, short of the end
+}
+
+// A timedSender is a task whose tuples have event times.
+type timedSender struct {
+	stmgr.Watermark
+	bolt string // its component, unless that is a spout
 }
 
 // expect starts afresh with some senders, so that the clock holds until all of them have reported.
-func (c *clock) expect(senders []plan.Task) {
-	c.inputs, c.now.Idle = make(map[plan.TaskID]stmgr.Watermark, len(senders)), false
-	for _, s := range senders {
-		c.inputs[s.ID] = stmgr.Watermark{Time: stmgr.Unknown}
-	}
+func (c *clock) expect(senders map[plan.TaskID]*timedSender) { c.inputs, c.now.Idle = senders, false }
+
+func (c *clock) hear(from plan.TaskID, w stmgr.Watermark) {
+	c.inputs[from].Watermark, c.stale = w, true
 }
 
-func (c *clock) hear(from plan.TaskID, w stmgr.Watermark) { c.inputs[from], c.stale = w, true }
-
-// see takes note of a batch's times. Its sender is no longer idle, whatever it last said.
+// see takes note of a batch's times. Its sender is no longer idle, whatever it last said, and so nor is the bolt.
 func (c *clock) see(from plan.TaskID, times []int64) {
-	if w := c.inputs[from]; w.Idle {
-		c.hear(from, stmgr.Watermark{Time: w.Time})
-	}
+	c.inputs[from].Idle, c.now.Idle = false, false
 	c.newest = max(c.newest, times[len(times)-1])
 }
 
+// advance works the time out anew. A bolt's instances all hear the same watermarks, so when one has woken, the others
+// have too, and may have tuples in hand although they have yet to say so.
 func (c *clock) advance() {
-	if c.stale {
-		w := stmgr.Combine(maps.Values(c.inputs))
-		c.now, c.stale = stmgr.Watermark{Time: max(c.now.Time, w.Time), Idle: w.Idle}, false
+	if !c.stale {
+		return
 	}
-}
-
-// present is the event time of a tuple that has none of its own, such as one from a tick.
-func (c *clock) present(wall func() time.Time) int64 {
-	if t := c.now.Time; t != stmgr.End && t > c.newest {
-		return t
-	} else if c.newest != stmgr.Unknown {
-		return c.newest
+	awake := map[string]bool{}
+	for _, in := range c.inputs {
+		awake[in.bolt] = awake[in.bolt] || in.bolt != "" && !in.Idle
 	}
-	return wall().UnixNano()
+	w := stmgr.Combine(func(yield func(stmgr.Watermark) bool) {
+		for _, in := range c.inputs {
+			yield(stmgr.Watermark{Time: in.Time, Idle: in.Idle && !awake[in.bolt]})
+		}
+	})
+	if c.now, c.stale = (stmgr.Watermark{Time: max(c.now.Time, w.Time), Idle: w.Idle}), false; c.now.Time != stmgr.End {
+		c.newest = max(c.newest, c.now.Time)
+	}
 }

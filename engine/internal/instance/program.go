@@ -38,7 +38,8 @@ type Definition struct {
 	Committed  func(ctx context.Context, positions map[string][]byte) error
 	Watermarks Watermarks
 
-	// Of a sink. Abort discards what the attempts before a given one have left in a scope.
+	// Of a sink. Abort discards what the attempts before a given one have left in a scope. Check may be nil.
+	Check  func(ctx context.Context) error
 	Commit func(ctx context.Context, prepared []byte) error
 	Abort  func(ctx context.Context, scope string, before int) error
 }

@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"slices"
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/stmgr"
@@ -48,7 +47,13 @@ func (d *boltDriver) setTime() {
 	if len(d.awaited) == 0 && len(d.ready) == 0 && d.batch == nil {
 		d.clock.advance()
 	}
-	d.env.Watermark, d.env.time = max(d.env.Watermark, d.clock.now.Time), d.clock.present(time.Now)
+	if d.clock.now.Time != stmgr.End || d.allTimed { // or else tuples are still to come, from an input without time
+		d.env.Watermark = max(d.env.Watermark, d.clock.now.Time)
+	}
+	// A tuple without a time of its own, such as one from a tick, gets one that is not late.
+	if d.env.time = d.clock.newest; d.clock.newest == stmgr.Unknown {
+		d.env.time = time.Now().UnixNano()
+	}
 }
 
 // nextTimer reports whether a timer is due. If not, it may say when one will be by the wall clock.
@@ -104,7 +109,7 @@ func (d *boltDriver) watermark() (_ stmgr.Watermark, ok bool, err error) {
 	w := d.calls.holdBack(d.clock.now)
 	switch {
 	case w.Time != stmgr.End:
-	case !d.Program.Logical.AllTimed(d.Component): // it may still emit, for an input without event time
+	case !d.allTimed: // it may still emit, for an input without event time
 		w = stmgr.Watermark{Time: d.clock.newest, Idle: true}
 	case !d.ended:
 		d.ended = true
@@ -113,14 +118,22 @@ func (d *boltDriver) watermark() (_ stmgr.Watermark, ok bool, err error) {
 	return w, true, err
 }
 
-// timedSenders lists the tasks whose tuples bring this one their event times.
-func (t *Task) timedSenders() (tasks []plan.Task) {
+// timedSenders gives the tasks whose tuples bring this one their event times, as they are before they have reported.
+func (t *Task) timedSenders() map[plan.TaskID]*timedSender {
+	l, senders := t.Program.Logical, map[plan.TaskID]*timedSender{}
 	for _, in := range t.component.Inputs {
-		if l := t.Program.Logical; t.component.EventTime && l.Stream(in).Timed {
-			tasks = slices.Concat(tasks, t.plan.Components[l.Index(in.From)].Tasks)
+		if !t.component.EventTime || !l.Stream(in).Timed {
+			continue
+		}
+		from, sender := l.Index(in.From), timedSender{Watermark: stmgr.Watermark{Time: stmgr.Unknown}}
+		if !l.Components[from].IsSpout() {
+			sender.bolt = in.From
+		}
+		for _, task := range t.plan.Components[from].Tasks {
+			senders[task.ID] = new(sender)
 		}
 	}
-	return tasks
+	return senders
 }
 
 // tellTime passes the task's watermark on. Unless it must do so now, it keeps a pace that suits its number of

@@ -29,6 +29,12 @@ func (r *reign) settle() {
 		if err != nil || r.ctx.Err() != nil {
 			return
 		}
+		if rec.Attempt == 1 && rec.Phase == record.Stopping && !rec.Killed {
+			if err := r.checkSinks(); err != nil && r.ctx.Err() == nil {
+				r.update(func(w *world) { w.fatal = instance.NewFailure(err) })
+				continue
+			}
+		}
 		before := rec.Attempt
 		if final {
 			before++
@@ -50,6 +56,17 @@ func (r *reign) settle() {
 		failures = 0
 		r.update(func(w *world) { w.settled, w.published = rec.Attempt, final })
 	}
+}
+
+func (r *reign) checkSinks() error {
+	for i, c := range r.Program.Logical.Components {
+		if check := r.Program.Components[i].Check; check != nil {
+			if err := instance.Guard(func() error { return check(r.ctx) }); err != nil {
+				return fmt.Errorf("%s cannot be used: %w", c.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // fence ends the right of an attempt, and of all before it, to reserve input.
