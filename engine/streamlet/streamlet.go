@@ -35,7 +35,7 @@ type Input[T any] interface {
 	streamlet() Streamlet[T]
 }
 
-func (s Streamlet[T]) streamlet() Streamlet[T] { return s }
+func (s Streamlet[T]) streamlet() Streamlet[T] { return s } //nolint:unused // it makes s an Input, which the linter misses in generic code
 
 // A node is a step's output. A step without state is added to the topology only when its output is first needed,
 // since EventTime may yet move it into its spout.
