@@ -209,7 +209,14 @@ func TestQueriesAreBoundedInSamples(t *testing.T) {
 }
 
 func TestQueriesNeverSeeHalfAnAppend(t *testing.T) {
-	const appends = 3000
+	for range 10 {
+		queryWhileAppending(t)
+	}
+}
+
+func queryWhileAppending(t *testing.T) {
+	// With more, what a query has chosen could be thinned before it is read, which takes real heartbeats minutes.
+	const appends = (maxRecentChunks - 1) * pointsPerChunk
 	c := NewCache(time.Minute)
 	ctx, done := context.WithCancel(t.Context())
 	var readers sync.WaitGroup

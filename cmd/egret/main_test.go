@@ -98,11 +98,15 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], match[1])
 }
 
-// signal STOP|CONT PID freezes or thaws a container.
+// signal STOP|CONT PID freezes a container, or thaws it unless a kill that got far enough has ended it.
 func signal(ts *testscript.TestScript, _ bool, args []string) {
 	pid, err := strconv.Atoi(args[1])
 	ts.Check(err)
-	ts.Check(syscall.Kill(pid, map[string]syscall.Signal{"STOP": syscall.SIGSTOP, "CONT": syscall.SIGCONT}[args[0]]))
+	if args[0] == "STOP" {
+		ts.Check(syscall.Kill(pid, syscall.SIGSTOP))
+	} else if err := syscall.Kill(pid, syscall.SIGCONT); !errors.Is(err, syscall.ESRCH) {
+		ts.Check(err)
+	}
 }
 
 // files DIR prints the files below a folder, which may be missing.

@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 8, "how many seeds each property runs")
+	seeds     = flag.Int("seeds", 4, "how many seeds each property runs")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
 )
 

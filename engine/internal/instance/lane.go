@@ -71,6 +71,9 @@ func (l *Lane) open() bool {
 	if len(r.byGroup) > 0 {
 		b.Hashes = slices.Grow(b.Hashes, l.room)
 	}
+	if l.timed {
+		b.Times = slices.Grow(b.Times, l.room)
+	}
 	l.batch, l.values, l.origins, l.hashes = b, b.Values.Reserve(l.room), unsafe.SliceData(b.Origins), unsafe.SliceData(b.Hashes)
 	if !l.listed {
 		l.listed, r.out.open = true, append(r.out.open, l)
