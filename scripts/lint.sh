@@ -3,7 +3,6 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 PATH=$PATH:$PWD/.tools/bin
-bash scripts/install.sh golangci-lint
 
 export CGO_ENABLED=0 # as topologies are built, so that the tests find these builds in the cache
 status=0
@@ -21,5 +20,6 @@ formatted() {
 check formatted
 check go vet ./...
 check go vet -tags long ./...
+bash scripts/install.sh golangci-lint
 check golangci-lint run --allow-parallel-runners ./...
 exit $status

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: test.sh [GO_TEST_FLAGS]
-# Runs each test once: the core with the race detector, then the end-to-end tests, which are timed, without it.
+# Runs each test once: the core with the race detector, the rest without it, and then, as they are timed, the
+# end-to-end tests by themselves.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -17,20 +18,13 @@ if [ "$(go env CGO_ENABLED)" != 1 ] || ! command -v "$(go env CC | cut -d' ' -f1
   race=
 fi
 
-module=$(go list -m)
-core=() e2e=()
-packages=$(go list -e ./...)
-for package in $packages; do
-  case $package in
-  "$module"/e2e | "$module"/e2e/*) e2e=(./e2e/...) ;;
-  *) core+=("$package") ;;
-  esac
-done
+# The core is what runs in a topology and has goroutines. Those of its packages that take longest come first.
+core=(./engine/... ./scheduler/... ./metricsmgr/... ./healthmgr/... ./internal/{statemgr,storage,checkpoint,control,schema})
+rest=$(comm -23 <(go list -e ./... | sort) <(go list -e "${core[@]}" ./e2e/... | sort))
 
-status=0
 # Many packages mostly wait for servers, so more of them run at once than there may be cores.
+status=0
 go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1
-if [ ${#e2e[@]} != 0 ]; then
-  CGO_ENABLED=0 go test -json -count=1 -timeout 15m "$@" "${e2e[@]}" | "${report[@]}" || status=1
-fi
+CGO_ENABLED=0 go test -json -count=1 -p 4 "$@" $rest | "${report[@]}" || status=1
+CGO_ENABLED=0 go test -json -count=1 -timeout 15m "$@" ./e2e/... | "${report[@]}" || status=1
 exit $status
