@@ -28,7 +28,7 @@ bench:
 	FLINK_LIB="$${FLINK_LIB:-$$(find $(CURDIR)/.tools/flink -name 'flink-dist-*.jar' -exec dirname {} +)}" go run ./bench $(BENCH)
 
 bench-growth:
-	go run ./bench -growth -rounds 1 -warm 5s -window 10s $(BENCH)
+	go run ./bench -growth -rounds 1 -warm 3s -window 6s $(BENCH)
 
 fuzz:
 	@bash scripts/fuzz.sh $(FUZZ_TIME)

@@ -11,19 +11,21 @@ import (
 )
 
 func splitWords(sentence string, emit func(string)) error {
-	for word := range workload.Words(sentence) {
-		emit(word)
+	for w := range workload.Words(sentence) {
+		emit(w)
 	}
 	return nil
 }
 
-func itself[T any](v T) T { return v }
-func drop[T any](T) error { return nil }
+func word(w string) string { return w }
+func number(n int64) int64 { return n }
+func drop[T any](T) error  { return nil }
 
 // streamlets is examples/wordcount, with the same groupings.
 func streamlets(t *engine.Topology, _ options) {
 	words := streamlet.FlatMap(streamlet.Of(generated(t)), "split", splitWords)
-	streamlet.Count(streamlet.KeyBy(words, itself), "count").Local().Consume("sink", drop)
+	streamlet.Count(streamlet.KeyBy(words, word), "count").Local().
+		Consume("sink", func(streamlet.KeyValue[string, int64]) error { return nil })
 }
 
 // numbered adds a source of the whole numbers, of which 100,000 make a second of event time.
@@ -37,12 +39,12 @@ func windows(t *engine.Topology, o options) {
 		text := o.text()
 		return splitWords(text[n%int64(len(text))], emit)
 	})
-	streamlet.CountWindow(streamlet.KeyBy(words, itself), "count", streamlet.Tumbling(time.Second)).Local().Consume("sink", drop)
+	streamlet.CountWindow(streamlet.KeyBy(words, word), "count", streamlet.Tumbling(time.Second)).Local().Consume("sink", drop)
 }
 
 // join pairs each of one source's numbers with the same one of another's, in windows of 100,000.
 func join(t *engine.Topology, _ options) {
-	orders, payments := streamlet.KeyBy(numbered(t, "orders"), itself), streamlet.KeyBy(numbered(t, "payments"), itself)
+	orders, payments := streamlet.KeyBy(numbered(t, "orders"), number), streamlet.KeyBy(numbered(t, "payments"), number)
 	streamlet.Join(orders, payments, "count", streamlet.Tumbling(time.Second)).Local().Consume("sink", drop)
 }
 

@@ -22,10 +22,11 @@ func keyed[S, U any, K comparable, T any](in Keyed[K, T], name string, options [
 
 // Count gives, for each tuple, the number of its key's tuples so far.
 func Count[K comparable, T any](in Keyed[K, T], name string, options ...Option) Streamlet[KeyValue[K, int64]] {
+	key := in.key
 	return keyed(in, name, options, func(out *engine.Stream[KeyValue[K, int64]]) func(*engine.Context, *int64, T) error {
 		return func(c *engine.Context, n *int64, tuple T) error {
 			*n++
-			out.Emit(c, KeyValue[K, int64]{in.key(tuple), *n})
+			out.Emit(c, KeyValue[K, int64]{key(tuple), *n})
 			return nil
 		}
 	})
