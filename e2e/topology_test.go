@@ -29,7 +29,7 @@ type topology struct {
 // submit starts a program. When the test ends the topology is killed, and must leave nothing behind.
 func (s *site) submit(name string, args ...string) *topology {
 	s.t.Helper()
-	records, err := statemgr.Open(s.state)
+	records, err := statemgr.Open(s.state, statemgr.Credentials{})
 	must(s.t, err)
 	s.t.Cleanup(func() { must(s.t, records.Close()) })
 	unique := fmt.Sprint(name, "-", suite.topologies.Add(1))

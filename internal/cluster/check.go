@@ -91,7 +91,7 @@ func within[N int | float64](what string, n, lo, hi N) error {
 
 // checkState and checkStorage leave the URLs' syntax to the packages that own it, whose Open touches nothing.
 func checkState(address string) error {
-	state, err := statemgr.Open(address)
+	state, err := statemgr.Open(address, statemgr.Credentials{})
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func checkState(address string) error {
 }
 
 func checkStorage(address string) error {
-	_, err := storage.Open(address)
+	_, err := storage.Open(address, storage.Credentials{})
 	return err
 }
 

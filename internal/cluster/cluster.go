@@ -20,7 +20,7 @@ const (
 	SchedulerNomad = "nomad"
 )
 
-// Config is all that is needed to reach a cluster. It travels to containers as JSON, so it must hold no secret and no
+// Config is all that is needed to reach a cluster. It travels to containers as JSON, which must hold no secret and no
 // relative path.
 type Config struct {
 	Name string `json:"name"`
@@ -37,6 +37,9 @@ type Config struct {
 	// Dir and Nodes are the local scheduler's folder and its number of stand-in nodes.
 	Dir   string `json:"dir,omitempty"`
 	Nodes int    `json:"nodes,omitempty" yaml:"nodes"`
+
+	// Credentials come from the environment, and reach containers apart from the rest; see ForContainers.
+	Credentials Credentials `json:"-"`
 }
 
 // Nomad says which Nomad cluster to use. What is empty takes the scheduler's default.
@@ -64,7 +67,7 @@ type Cluster struct {
 
 // Open makes the clients. It contacts no server, so one that is down shows only when it is first used.
 func (c Config) Open() (*Cluster, error) {
-	store, err := storage.Open(c.Storage)
+	store, err := storage.Open(c.Storage, c.Credentials.Storage)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
@@ -72,7 +75,7 @@ func (c Config) Open() (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
-	state, err := statemgr.Open(c.State)
+	state, err := statemgr.Open(c.State, c.Credentials.State)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}

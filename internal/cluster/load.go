@@ -59,6 +59,9 @@ func Load(spec string) (Config, error) {
 	} else if err := c.Nomad.fillFromEnvironment(); err != nil {
 		return Config{}, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
+	if err := c.loadCredentials(); err != nil {
+		return Config{}, fmt.Errorf("cluster %s: %w", c.Name, err)
+	}
 	return c, nil
 }
 

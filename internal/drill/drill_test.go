@@ -174,7 +174,7 @@ func TestACueSlowsOneNodeForAsLongAsItsEventAndKeepsTheMasterAway(t *testing.T) 
 duration: 1m
 topology: {events: {rate: 1}}
 events: [{at: 10s, for: 10s, slow: {host_of: events, speed: 0.25}}, {at: 30s, kill: master}]`)
-	store, err := storage.Open("file://" + t.TempDir())
+	store, err := storage.Open("file://"+t.TempDir(), storage.Credentials{})
 	must(t, err)
 	b, now := board{store, "drill"}, time.Now()
 	slowed, other := newStage(s, b, "n1"), newStage(s, b, "n2")

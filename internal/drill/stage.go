@@ -30,7 +30,7 @@ func Serve(args []string) error {
 	if len(args) != 2 {
 		return fmt.Errorf("%s is for `egret drill` to submit, with a storage URL and a folder", Program)
 	}
-	store, err := storage.Open(args[0])
+	store, err := storage.Open(args[0], storage.Credentials{})
 	if err != nil {
 		return err
 	}

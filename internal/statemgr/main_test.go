@@ -38,7 +38,7 @@ func closeLater(t *testing.T, m Manager) Manager {
 
 func open(t *testing.T, address string) Manager {
 	t.Helper()
-	m, err := Open(address)
+	m, err := Open(address, Credentials{})
 	must(t, err)
 	return closeLater(t, m)
 }

@@ -22,7 +22,7 @@ const (
 // session time-out, such as ?session=2s; the default is 4 s.
 //
 // Open contacts nothing, so that a process can start during an outage, which its first call then reports.
-func Open(address string) (Manager, error) {
+func Open(address string, _ Credentials) (Manager, error) {
 	b, err := parseAddress(address)
 	if err != nil {
 		return nil, fmt.Errorf("state %q: %w", address, err)

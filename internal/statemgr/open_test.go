@@ -35,7 +35,7 @@ func TestOpenSaysWhatIsWrongWithAnAddress(t *testing.T) {
 		"zk://one/egret?session=2":   "?session=4s",
 		"file:///state?session=-10s": "?session=4s",
 	} {
-		if _, err := Open(address); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(address, Credentials{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open(%q): got %v, want %q", address, err, want)
 		}
 	}

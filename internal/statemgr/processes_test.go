@@ -26,7 +26,7 @@ func playRole(role, address string) {
 		os.Exit(0)
 	}()
 	ctx := context.Background()
-	m, err := Open(address)
+	m, err := Open(address, Credentials{})
 	if err != nil {
 		log.Fatal(err)
 	}

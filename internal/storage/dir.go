@@ -32,11 +32,11 @@ func (d dir) Put(ctx context.Context, name string, data []byte) error {
 	return d.put(ctx, name, data, 0o644)
 }
 
-func (d dir) PutProgram(ctx context.Context, name string, data []byte) (string, error) {
+func (d dir) PutProgram(ctx context.Context, name string, data []byte) (Program, error) {
 	if err := d.put(ctx, name, data, 0o755); err != nil {
-		return "", err
+		return Program{}, err
 	}
-	return filepath.Join(d.path, name), nil
+	return Program{Path: filepath.Join(d.path, name)}, nil
 }
 
 func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode) error {

@@ -20,7 +20,7 @@ func wantEmpty(t *testing.T, folder string) {
 func TestProgramRunsFromItsPath(t *testing.T) {
 	program, err := NewDir(t.TempDir()).PutProgram(t.Context(), "bin/hello", []byte("#!/bin/sh\necho hello\n"))
 	must(t, err)
-	if out, err := exec.Command(program).Output(); err != nil || string(out) != "hello\n" {
+	if out, err := exec.Command(program.Path).Output(); err != nil || string(out) != "hello\n" {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
@@ -69,7 +69,7 @@ func TestBrokenStorageDoesNotPassForEmpty(t *testing.T) {
 func TestOpenAcceptsAFoldersAddress(t *testing.T) {
 	s := NewDir(filepath.Join(t.TempDir(), "odd ?#% name"))
 	put(t, s, "a/b")
-	folder, err := Open(s.Address("a"))
+	folder, err := Open(s.Address("a"), Credentials{})
 	must(t, err)
 	wantList(t, folder, "", "b")
 }
@@ -84,7 +84,7 @@ func TestOpenSaysHowToWriteTheURL(t *testing.T) {
 		"file:///100%":       "file:///absolute/path",
 		"file:///srv/a#b":    "%23",
 	} {
-		if _, err := Open(address); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(address, Credentials{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open(%q): got %v, want %q", address, err, want)
 		}
 	}

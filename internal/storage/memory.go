@@ -32,11 +32,11 @@ func (m *memory) Put(ctx context.Context, name string, data []byte) error {
 	return nil
 }
 
-func (m *memory) PutProgram(ctx context.Context, name string, data []byte) (string, error) {
+func (m *memory) PutProgram(ctx context.Context, name string, data []byte) (Program, error) {
 	if err := m.Put(ctx, name, data); err != nil {
-		return "", err
+		return Program{}, err
 	}
-	return path.Join("/memory", name), nil
+	return Program{Path: path.Join("/memory", name)}, nil
 }
 
 func (m *memory) Get(ctx context.Context, name string) ([]byte, error) {

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 )
 
 // Open gives the storage at a URL such as file:///srv/egret. It touches nothing until the storage is used.
-func Open(address string) (Storage, error) {
+func Open(address string, _ Credentials) (Storage, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, fmt.Errorf("storage: %w; write it as file:///absolute/path", err)
@@ -23,3 +24,5 @@ func Open(address string) (Storage, error) {
 	}
 	return NewDir(u.Path), nil
 }
+
+func isS3(address string) bool { return strings.HasPrefix(address, "s3://") }

@@ -12,8 +12,8 @@ type Storage interface {
 	// names unique, so a second Put of a name is a retry, and succeeds.
 	Put(ctx context.Context, name string, data []byte) error
 
-	// PutProgram is Put for an executable. It returns the absolute path by which every node can run it.
-	PutProgram(ctx context.Context, name string, data []byte) (string, error)
+	// PutProgram is Put for an executable. It says where every node finds it.
+	PutProgram(ctx context.Context, name string, data []byte) (Program, error)
 
 	// Get reads a file, or fails with ErrNotFound.
 	Get(ctx context.Context, name string) ([]byte, error)
@@ -32,6 +32,21 @@ type Storage interface {
 
 	// Address gives a file's or folder's URL, as users see it and as Open accepts it.
 	Address(name string) string
+}
+
+// A Program is where an executable is: either at a Path that all nodes share, or in an Object that each must fetch.
+type Program struct {
+	Path   string // absolute
+	Object *Object
+}
+
+// An Object is a file in S3. Fetching it takes the storage's Credentials.
+type Object struct {
+	Endpoint string // such as https://s3.eu-west-1.amazonaws.com or http://10.0.0.5:8333
+	Region   string
+	Bucket   string
+	Key      string
+	SHA256   string // of the contents, in hex
 }
 
 // ErrNotFound says that a file is missing.

@@ -129,7 +129,7 @@ func openCheckpoint(ctx context.Context, address string) (*checkpoint.Checkpoint
 	// A checkpoint needs files of its neighbours, so the storage starts one folder up.
 	folder := strings.TrimSuffix(path.Clean(u.Path), "/manifest.json")
 	u.Path, u.RawPath = path.Dir(folder), ""
-	files, err := storage.Open(u.String())
+	files, err := storage.Open(u.String(), storage.Credentials{})
 	if err != nil {
 		return nil, fmt.Errorf("cannot restore %s: %w", address, err)
 	}

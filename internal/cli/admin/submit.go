@@ -123,7 +123,7 @@ func (c *Client) start(
 
 	const storing = "storing the submission"
 	c.Progress.report(storing)
-	command, err := c.Storage.PutProgram(ctx, s.Topology.Folder(s.ID).Program(), executable)
+	stored, err := c.Storage.PutProgram(ctx, s.Topology.Folder(s.ID).Program(), executable)
 	if err != nil {
 		return failed(storing, err)
 	}
@@ -143,7 +143,7 @@ func (c *Client) start(
 		Cluster: c.Config, Topology: s.Topology, Submission: s.ID, Dir: dir,
 	}))
 	err = c.Scheduler.Submit(ctx, scheduler.Job{
-		Name: s.Topology.Job(), Command: command, Args: p.Args, Env: env, Containers: launch.Containers(s.Packing),
+		Name: s.Topology.Job(), Command: stored.Path, Args: p.Args, Env: env, Containers: launch.Containers(s.Packing),
 	})
 	if errors.Is(err, scheduler.ErrExists) {
 		return "", fmt.Errorf("%s: %w; if it is left from an earlier topology, end it with %s",
