@@ -10,7 +10,7 @@ import (
 )
 
 // A Scheduler runs jobs. It restarts a container that exits, whatever its exit status, until the container is
-// removed from its job. It stops a container with SIGTERM, and with SIGKILL after a grace period.
+// removed from its job. It stops a container with SIGTERM, and with SIGKILL after 30 s.
 type Scheduler interface {
 	// Submit creates a job. It returns once every container has a place, which may be before they run.
 	// If it fails, with ErrExists, a *NoRoomError or otherwise, it has left nothing behind.
@@ -29,6 +29,7 @@ type Scheduler interface {
 	Restart(ctx context.Context, job, container string) error
 
 	// Kill stops a job, waits until its processes are gone, and forgets it. Killing an unknown job succeeds.
+	// As they have nobody to hand their work to, the processes get only 5 s between the two signals.
 	Kill(ctx context.Context, job string) error
 
 	// Nodes lists the nodes that may take new containers, by name.
@@ -37,16 +38,30 @@ type Scheduler interface {
 	// Logs reads what a container has printed, on both streams and across restarts. With follow, the reader
 	// waits for more until ctx ends. It fails with ErrLogsGone if the cluster no longer has them.
 	Logs(ctx context.Context, job, container string, follow bool) (io.ReadCloser, error)
+
+	// Secrets gives a job's Secrets, and Key one of its Keys. They fail with ErrNotFound, or with ErrDenied if
+	// the caller has no right to them.
+	Secrets(ctx context.Context, job string) (map[string]string, error)
+	Key(ctx context.Context, job, name string) (string, error)
 }
 
 // A Job is one program, run once for each container. Command, Args and Env reach the process exactly as given.
 type Job struct {
-	Name       string
+	Name       string // letters, digits, _, - and ~, up to MaxJobName bytes
 	Command    string // an absolute path that every node can run
 	Args       []string
 	Env        map[string]string
 	Containers []Container
+
+	// The rest is kept where those who may read jobs cannot see it, until the job is killed. The names of these
+	// containers and keys have at most 20 bytes. Private wins over Secrets, and both over Env.
+	Secrets map[string]string            // added to the environment of every container
+	Private map[string]map[string]string // the same, for the container of one name, whenever the job has it
+	Keys    map[string]string            // for the job's clients, who can be given the right to each name apart
 }
+
+// MaxJobName leaves room for the paths of a job's secrets, which on Nomad have 128 bytes.
+const MaxJobName = 96
 
 // A Container is one process of a job.
 type Container struct {
@@ -100,6 +115,7 @@ var (
 	ErrNotFound    = errors.New("no such job or container")
 	ErrConflict    = errors.New("the job was changed meanwhile")
 	ErrLogsGone    = errors.New("the cluster no longer has these logs")
+	ErrDenied      = errors.New("permission denied")
 	ErrUnreachable = errors.New("the scheduler does not answer")
 )
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -100,5 +101,25 @@ func TestNamesSortByAge(t *testing.T) {
 		if pair[0] >= pair[1] {
 			t.Errorf("%s does not come before %s", pair[0], pair[1])
 		}
+	}
+}
+
+func TestEveryTopologyHasAValidJobNameOfItsOwn(t *testing.T) {
+	if got := (Topology{"billing", "live", "words.v2"}).Job(); got != "egret~billing~live~words~v2" {
+		t.Errorf("the job is %s", got)
+	}
+	long, valid := strings.Repeat("x", 63), regexp.MustCompile(`^[\w~-]{1,96}$`)
+	shortened := Topology{"a", "b", long + long[:50]}
+	seen := map[string]Topology{}
+	for _, topology := range []Topology{
+		{"a", "b", "c.d"}, {"a", "b", "c-d"}, {"a", "b", "c_d"}, {"a-b", "c", "d"}, {"a", "b-c", "d"},
+		{long, long, "a"}, {long, long, "b"}, shortened,
+		{"a", "b", strings.ReplaceAll(strings.TrimPrefix(shortened.Job(), "egret~a~b~"), "~", ".")},
+	} {
+		job := topology.Job()
+		if other, taken := seen[job]; taken || !valid.MatchString(job) {
+			t.Errorf("%v has the job %s, which is not valid or is that of %v", topology, job, other)
+		}
+		seen[job] = topology
 	}
 }

@@ -79,14 +79,29 @@ func (k *keeper) runOnce(ctx context.Context) (restarted bool) {
 		restarted = true
 	case <-ctx.Done():
 		p.terminate()
-		select {
-		case <-p.exited:
-		case <-time.After(k.spec.Grace):
-		}
+		k.awaitExit(p)
 	}
 	exit := p.kill()
 	k.supervisor.record(k.Allocation, func(s *state) { s.Running, s.LastExit = false, exit })
 	return restarted
+}
+
+// awaitExit waits out a terminated process's grace, which ends early if the job is killed.
+func (k *keeper) awaitExit(p *process) {
+	grace, hurry := time.After(k.spec.Grace), time.After(killGrace)
+	for {
+		select {
+		case <-p.exited:
+			return
+		case <-grace:
+			return
+		case <-hurry:
+			if k.supervisor.folder.gone() {
+				return
+			}
+			hurry = time.After(recheckInterval)
+		}
+	}
 }
 
 func (k *keeper) start() (*process, error) {
@@ -98,6 +113,11 @@ func (k *keeper) start() (*process, error) {
 	cmd.Dir = filepath.Join(root.Name(), work)
 	for _, variable := range k.spec.Env {
 		cmd.Env = append(cmd.Env, string(variable))
+	}
+	for _, secrets := range []map[string]string{k.spec.Secrets, k.spec.Private[k.Name]} {
+		for name, value := range secrets {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
 	}
 	cmd.Env = append(cmd.Env,
 		"PWD="+cmd.Dir,

@@ -24,8 +24,11 @@ import (
 	"github.com/egret-stream/egret/scheduler/internal/check"
 )
 
-// defaultGrace is the time between SIGTERM and SIGKILL.
-const defaultGrace = 10 * time.Second
+// The time between SIGTERM and SIGKILL.
+const (
+	defaultGrace = 30 * time.Second
+	killGrace    = 5 * time.Second // once the job has been killed
+)
 
 // A Scheduler is a [scheduler.Scheduler] for this machine. It is safe for concurrent use.
 type Scheduler struct {

@@ -87,8 +87,9 @@ func TestContainersInheritTheEnvironmentAndHaveTheirOwnFolders(t *testing.T) {
 
 func TestDataIsPrivateAndKillRemovesIt(t *testing.T) {
 	s := newScheduler(t)
-	j := st.NewJob(t, s, st.Small("a")).Submit()
-	p := j.Running("a")
+	j := st.NewJob(t, s, st.Small("a"))
+	j.Secrets = map[string]string{"PASSWORD": "secret"}
+	p := j.Submit().Running("a")
 	st.Must(t, filepath.Walk(s.dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())

@@ -23,6 +23,9 @@ type spec struct {
 	Command    string
 	Args       []string
 	Env        [][]byte // NAME=value, the last of a name winning; bytes, since inherited ones need not be UTF-8
+	Secrets    map[string]string
+	Private    map[string]map[string]string
+	Keys       map[string]string
 	Grace      time.Duration
 	Containers []placement
 }
@@ -36,6 +39,7 @@ type state struct {
 
 func newSpec(job scheduler.Job, placed []placement, grace time.Duration) spec {
 	s := spec{Format: specFormat, Version: 1, Command: job.Command, Args: job.Args, Grace: grace, Containers: placed}
+	s.Secrets, s.Private, s.Keys = job.Secrets, job.Private, job.Keys
 	for _, variable := range os.Environ() {
 		s.Env = append(s.Env, []byte(variable))
 	}

@@ -33,7 +33,15 @@ func (s *Scheduler) Submit(ctx context.Context, job scheduler.Job) error {
 	if err := s.plan(ctx, full, added); err != nil {
 		return err
 	}
-	if _, err = s.place(ctx, full, 0, added); err == nil {
+	// The job without containers claims the name, and with it the paths of the variables.
+	claimed, err := s.register(ctx, empty, 0)
+	if err == nil {
+		err = s.storeVariables(ctx, job, empty)
+	}
+	if err == nil {
+		_, err = s.place(ctx, full, claimed.JobModifyIndex, added)
+	}
+	if err == nil {
 		return nil
 	}
 	if errors.Is(err, scheduler.ErrConflict) {
@@ -132,7 +140,7 @@ func (s *Scheduler) undo(
 ) error {
 	ctx = context.WithoutCancel(ctx)
 	now, err := s.fetch(ctx, *failed.ID)
-	if err == nil && ours(now) && !*now.Stop && now.Meta[metaSubmission] == failed.Meta[metaSubmission] {
+	if err == nil && sameSubmission(now, failed) && !*now.Stop {
 		err = revert(ctx, now)
 	}
 	if err != nil {

@@ -102,6 +102,9 @@ func wantNoJob(t *testing.T, s *Scheduler, name string) {
 	if job, err := s.fetch(t.Context(), name); job != nil || err != nil {
 		t.Errorf("Nomad still has job %s (error: %v)", name, err)
 	}
+	if variables, _, err := s.client.Variables().List(nil); len(variables) > 0 || err != nil {
+		t.Errorf("Nomad still has %d variables (error: %v)", len(variables), err)
+	}
 }
 
 func whatNodesCallsFreeFitsExactly(t *testing.T, s *Scheduler) {
@@ -161,6 +164,7 @@ func roomLostAfterThePlanLeavesNothingPending(t *testing.T, s *Scheduler) {
 	})
 
 	j := st.NewJob(t, s, pinned("a", "n1", 1, 128), pinned("big", "n2", 1, 3000))
+	j.Secrets, j.Keys = map[string]string{"A": "a"}, map[string]string{"operator": "a"}
 	rivals <- st.NewJob(t, s, pinned("rival", "n2", 1, 3000)).Job
 	st.WantNoRoom(t, slow.Submit(t.Context(), j.Job), "big", "out of memory")
 	wantNoJob(t, s, j.Name)
@@ -198,6 +202,8 @@ func submitWhoseAnswerIsLostLeavesNothing(t *testing.T, s *Scheduler) {
 
 func onlyOneSubmitOfANameWins(t *testing.T, s *Scheduler) {
 	j := st.NewJob(t, s, st.Small("a"))
+	loser := j.Job
+	j.Secrets, loser.Secrets = map[string]string{"WHO": "winner"}, map[string]string{"WHO": "loser"}
 	late := intercept(t, s, func(w http.ResponseWriter, r *http.Request, nomad http.Handler) {
 		if registers(r) {
 			if err := s.Submit(r.Context(), j.Job); err != nil {
@@ -206,8 +212,10 @@ func onlyOneSubmitOfANameWins(t *testing.T, s *Scheduler) {
 		}
 		nomad.ServeHTTP(w, r)
 	})
-	st.WantError(t, late.Submit(t.Context(), j.Job), scheduler.ErrExists)
-	j.Running("a")
+	st.WantError(t, late.Submit(t.Context(), loser), scheduler.ErrExists)
+	if got, err := s.Secrets(t.Context(), j.Name); got["WHO"] != "winner" || j.Running("a").Env["WHO"] != "winner" {
+		t.Errorf("the secrets are %v (error: %v)", got, err)
+	}
 }
 
 func strangersJobIsNeverTouched(t *testing.T, s *Scheduler) {

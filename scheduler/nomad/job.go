@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -22,16 +23,21 @@ const (
 
 	metaFormat     = "egret_format"     // on the job, which it marks as Egret's
 	metaSubmission = "egret_submission" // on the job: tells it from others that had or get its name
+	metaVariables  = "egret_variables"  // on the job: the paths of the variables that containers read
 	metaRevision   = "egret_revision"   // on the template: new each time, as Nomad ignores a job that has not changed
 	metaContainer  = "egret_container"  // on a container's group: the scheduler.Container, in JSON
 
 	nodeName    = "${node.unique.name}"
 	jobFormat   = "1"
-	killTimeout = 10 * time.Second
+	killTimeout = 30 * time.Second // the most that agents allow by default
 )
 
 func ours(job *api.Job) bool {
 	return job != nil && job.Meta[metaFormat] != "" && job.LookupTaskGroup(templateGroup) != nil
+}
+
+func sameSubmission(a, b *api.Job) bool {
+	return ours(a) && ours(b) && a.Meta[metaSubmission] == b.Meta[metaSubmission]
 }
 
 // newJob returns a job without containers. Its own fields never change, since that would replace every allocation.
@@ -75,9 +81,12 @@ func (s *Scheduler) newJob(job scheduler.Job) *api.Job {
 		Name:        &job.Name,
 		Type:        new(api.JobTypeService),
 		Datacenters: s.datacenters,
-		Meta:        map[string]string{metaFormat: jobFormat, metaSubmission: rand.Text(), metaDollar: "$"},
-		Update:      &api.UpdateStrategy{MaxParallel: new(0)}, // no deployments: Egret orders its own changes
-		TaskGroups:  []*api.TaskGroup{template},
+		Meta: map[string]string{
+			metaFormat: jobFormat, metaSubmission: rand.Text(), metaDollar: "$",
+			metaVariables: strings.Join(environmentPaths(job), " "),
+		},
+		Update:     &api.UpdateStrategy{MaxParallel: new(0)}, // no deployments: Egret orders its own changes
+		TaskGroups: []*api.TaskGroup{template},
 	}
 }
 
@@ -93,6 +102,7 @@ func newGroup(job *api.Job, c scheduler.Container) (*api.TaskGroup, error) {
 
 	task := *group.Tasks[0]
 	task.Resources = &api.Resources{CPU: new(megahertz(c.Resources.CPU)), MemoryMB: new(mebibytes(c.Resources.Memory))}
+	task.Templates = secretTemplates(job, c.Name)
 	group.Tasks = []*api.Task{&task}
 
 	group.Constraints = slices.Clone(group.Constraints)

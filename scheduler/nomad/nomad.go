@@ -102,6 +102,8 @@ func (s *Scheduler) call(ctx context.Context, request func(context.Context) erro
 			err = failed.Err
 		}
 		return fmt.Errorf("%w: Nomad at %s: %w", scheduler.ErrUnreachable, s.address, err)
+	case code == http.StatusForbidden:
+		return fmt.Errorf("%w by Nomad at %s", scheduler.ErrDenied, s.address)
 	default:
 		return fmt.Errorf("refused by Nomad at %s: %w", s.address, err)
 	}

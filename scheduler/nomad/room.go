@@ -61,7 +61,7 @@ func (s *Scheduler) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 func (s *Scheduler) usable(node *api.NodeListStub) bool {
 	driver := node.Drivers[s.driver]
 	return node.Status == api.NodeStatusReady && node.SchedulingEligibility == api.NodeSchedulingEligible &&
-		driver != nil && driver.Healthy && node.NodeResources != nil &&
+		!node.Drain && driver != nil && driver.Healthy && node.NodeResources != nil &&
 		(node.NodePool == "" || node.NodePool == api.NodePoolDefault) &&
 		slices.ContainsFunc(s.datacenters, func(pattern string) bool {
 			matches, _ := path.Match(pattern, node.Datacenter)

@@ -25,6 +25,7 @@ type goroutines struct {
 	mu      sync.Mutex
 	version uint64
 	killed  bool
+	job     scheduler.Job
 	slots   map[string]*slot
 }
 
@@ -34,6 +35,9 @@ type slot struct {
 }
 
 func (g *goroutines) Submit(ctx context.Context, job scheduler.Job) error {
+	g.mu.Lock()
+	g.job = job
+	g.mu.Unlock()
 	return g.Update(ctx, job.Name, 0, job.Containers)
 }
 
@@ -111,4 +115,21 @@ func (g *goroutines) Nodes(context.Context) ([]scheduler.Node, error) {
 // Logs has none to give, as containers write to the process's own.
 func (g *goroutines) Logs(context.Context, string, string, bool) (io.ReadCloser, error) {
 	return nil, scheduler.ErrLogsGone
+}
+
+// Secrets gives them only to those who ask, as containers share the process's environment.
+func (g *goroutines) Secrets(context.Context, string) (map[string]string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return maps.Clone(g.job.Secrets), nil
+}
+
+func (g *goroutines) Key(_ context.Context, _, name string) (string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	key, ok := g.job.Keys[name]
+	if !ok {
+		return "", scheduler.ErrNotFound
+	}
+	return key, nil
 }

@@ -2,6 +2,8 @@
 package check
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -12,15 +14,16 @@ import (
 )
 
 const (
-	maxJobName       = 255
 	maxContainerName = 63
+	maxShortName     = 20
+	maxSecrets       = 60 << 10 // one of Nomad's variables holds 64 KiB, and so does a line of its templates
 )
 
 // Job reports the first reason why job cannot be submitted.
 func Job(job scheduler.Job) error {
 	if !JobName(job.Name) {
-		return fmt.Errorf("job name %q is not valid; use 1 to %d letters, digits, dots, underscores and hyphens",
-			job.Name, maxJobName)
+		return fmt.Errorf("job name %q is not valid; use 1 to %d letters, digits, _, - and ~",
+			job.Name, scheduler.MaxJobName)
 	}
 	if !filepath.IsAbs(job.Command) {
 		return fmt.Errorf("job %s: command %q is not an absolute path", job.Name, job.Command)
@@ -30,19 +33,60 @@ func Job(job scheduler.Job) error {
 			return fmt.Errorf("job %s: argument %q must be UTF-8 text without NUL bytes", job.Name, arg)
 		}
 	}
-	for name, value := range job.Env {
-		if !isName(name, "_") || ('0' <= name[0] && name[0] <= '9') {
-			return fmt.Errorf("job %s: variable name %q is not valid; use letters, digits and underscores, "+
-				"and no digit first", job.Name, name)
-		}
-		if !isText(value) {
-			return fmt.Errorf("job %s: variable %s must be UTF-8 text without NUL bytes", job.Name, name)
-		}
+	if err := cmp.Or(environment(job.Env), hidden(job)); err != nil {
+		return fmt.Errorf("job %s: %w", job.Name, err)
 	}
 	if len(job.Containers) == 0 {
 		return fmt.Errorf("job %s has no containers; it needs at least one", job.Name)
 	}
 	return Containers(job.Name, job.Containers)
+}
+
+func environment(variables map[string]string) error {
+	for name, value := range variables {
+		if !isName(name, "_") || ('0' <= name[0] && name[0] <= '9') {
+			return fmt.Errorf("variable name %q is not valid; use letters, digits and underscores, "+
+				"and no digit first", name)
+		}
+		if !isText(value) {
+			return fmt.Errorf("variable %s must be UTF-8 text without NUL bytes", name)
+		}
+	}
+	return nil
+}
+
+// hidden checks a job's Secrets, Private and Keys. Its errors never show a value.
+func hidden(job scheduler.Job) error {
+	for name, private := range job.Private {
+		if err := cmp.Or(shortName("container", name), secrets(private)); err != nil {
+			return err
+		}
+	}
+	for name, key := range job.Keys {
+		if err := shortName("key", name); err != nil {
+			return err
+		}
+		if !isText(key) || len(key) > maxSecrets {
+			return fmt.Errorf("key %s must be at most %d KiB of UTF-8 text without NUL bytes", name, maxSecrets>>10)
+		}
+	}
+	return secrets(job.Secrets)
+}
+
+func secrets(variables map[string]string) error {
+	if encoded, _ := json.Marshal(variables); len(encoded) > maxSecrets { // a map of strings always encodes
+		return fmt.Errorf("its secrets take %d KiB, and %d KiB is the most; pass a large one by its address",
+			len(encoded)>>10, maxSecrets>>10)
+	}
+	return environment(variables)
+}
+
+func shortName(what, name string) error {
+	if !ShortName(name) {
+		return fmt.Errorf("%s name %q cannot have secrets; use 1 to %d letters, digits and hyphens",
+			what, name, maxShortName)
+	}
+	return nil
 }
 
 // Containers reports the first reason why containers cannot be the set of the named job.
@@ -67,7 +111,12 @@ func Containers(job string, containers []scheduler.Container) error {
 
 // JobName reports whether a job can have this name.
 func JobName(name string) bool {
-	return len(name) <= maxJobName && isName(name, "._-") && strings.Trim(name, ".") != ""
+	return len(name) <= scheduler.MaxJobName && isName(name, "_-~")
+}
+
+// ShortName reports whether a key, or a container with private variables, can have this name.
+func ShortName(name string) bool {
+	return len(name) <= maxShortName && isName(name, "-")
 }
 
 // ContainerName reports whether a container can have this name.

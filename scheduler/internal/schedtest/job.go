@@ -36,7 +36,7 @@ func NewJob(t *testing.T, s scheduler.Scheduler, containers ...scheduler.Contain
 	Must(t, err)
 	j := &Job{t: t, s: s, reports: t.TempDir()}
 	j.Job = scheduler.Job{
-		Name:       "egret.test.dev." + rand.Text(),
+		Name:       "egret~test~dev~" + rand.Text(),
 		Command:    program,
 		Env:        map[string]string{envReports: j.reports},
 		Containers: containers,

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/egret-stream/egret/scheduler"
 )
@@ -26,6 +27,8 @@ func Run(t *testing.T, s scheduler.Scheduler) {
 		"ContainersLearnWhoAndWhereTheyAre":     containersLearnWhoAndWhereTheyAre,
 		"ArgsAndEnvArriveExactly":               argsAndEnvArriveExactly,
 		"UnicodeIsNotNormalized":                unicodeIsNotNormalized,
+		"SecretsReachOnlyTheirOwnUntilKill":     secretsReachOnlyTheirOwnUntilKill,
+		"KillDoesNotWaitOutTheGrace":            killDoesNotWaitOutTheGrace,
 		"NameIsTakenUntilKill":                  nameIsTakenUntilKill,
 		"UnknownThingsAreNotFound":              unknownThingsAreNotFound,
 		"BadJobsAreRefused":                     badJobsAreRefused,
@@ -105,6 +108,10 @@ func wantExactly(t *testing.T, s scheduler.Scheduler, extra ...string) {
 	for i, arg := range j.Args {
 		j.Env[fmt.Sprint("VALUE_", i)] = arg
 	}
+	j.Secrets = map[string]string{"SECRET_COMMENT": "a # b", "SECRET_LINES": "a\nB=c\u2028", "export": "'a'"}
+	for i, arg := range j.Args {
+		j.Secrets[fmt.Sprint("SECRET_", i)] = arg
+	}
 	j.Env["REFERENCE"] = "${VALUE_1}"
 	j.Args = append(j.Args, "${VALUE_1}")
 	j.Submit()
@@ -115,17 +122,75 @@ func wantExactly(t *testing.T, s scheduler.Scheduler, extra ...string) {
 		if !slices.Equal(p.Args, j.Args) {
 			t.Errorf("%s got the arguments\n%q, want\n%q", name, p.Args, j.Args)
 		}
-		for variable, want := range j.Env {
-			if got, ok := p.Env[variable]; !ok || got != want {
-				t.Errorf("%s got %s=%q (set: %v), want %q", name, variable, got, ok, want)
-			}
+		wantEnv(t, name, p, j.Env)
+		wantEnv(t, name, p, j.Secrets)
+	}
+}
+
+func wantEnv(t *testing.T, container string, p Process, variables map[string]string) {
+	t.Helper()
+	for variable, want := range variables {
+		if got, ok := p.Env[variable]; !ok || got != want {
+			t.Errorf("%s got %s=%q (set: %v), want %q", container, variable, got, ok, want)
 		}
+	}
+}
+
+func secretsReachOnlyTheirOwnUntilKill(t *testing.T, s scheduler.Scheduler) {
+	const late = "the-longest-possible"
+	ctx, j := t.Context(), NewJob(t, s, Small("a"))
+	j.Name += strings.Repeat("_", scheduler.MaxJobName-len(j.Name))
+	j.Env["A"], j.Env["B"] = "plain", "plain"
+	j.Secrets = map[string]string{"A": "secret", "B": "secret"}
+	j.Private = map[string]map[string]string{late: {"B": "private"}, "a": {}}
+	j.Keys = map[string]string{"observer": "look\n", late: "touch"}
+	j.Submit().Update(Small("a"), Small(late))
+
+	rival := j.Job
+	rival.Secrets, rival.Keys = map[string]string{"A": "rival"}, map[string]string{"observer": "rival"}
+	WantError(t, s.Submit(ctx, rival), scheduler.ErrExists)
+	first := j.Running(late)
+	Must(t, s.Restart(ctx, j.Name, late))
+	wantEnv(t, late, j.Running(late, first), map[string]string{"A": "secret", "B": "private"})
+	wantEnv(t, "a", j.Running("a"), j.Secrets)
+	if got, err := s.Secrets(ctx, j.Name); err != nil || !maps.Equal(got, j.Secrets) {
+		t.Errorf("the secrets are %v (error: %v)", got, err)
+	}
+	for name, want := range j.Keys {
+		if got, err := s.Key(ctx, j.Name, name); err != nil || got != want {
+			t.Errorf("the key %s is %q (error: %v)", name, got, err)
+		}
+	}
+	for _, name := range []string{"other", "", "../observer"} {
+		_, err := s.Key(ctx, j.Name, name)
+		WantError(t, err, scheduler.ErrNotFound)
+	}
+
+	Must(t, s.Kill(ctx, j.Name))
+	_, err := s.Secrets(ctx, j.Name)
+	WantError(t, err, scheduler.ErrNotFound)
+	_, err = s.Key(ctx, j.Name, "observer")
+	WantError(t, err, scheduler.ErrNotFound)
+
+	j.Secrets, j.Private, j.Keys = nil, nil, nil
+	if got, err := s.Secrets(ctx, j.Submit().Name); err != nil || len(got) > 0 {
+		t.Errorf("the name's next job has the secrets %v (error: %v)", got, err)
+	}
+}
+
+func killDoesNotWaitOutTheGrace(t *testing.T, s scheduler.Scheduler) {
+	j := NewJob(t, s, Small("a"))
+	j.Env[EnvStubborn] = "1"
+	p, began := j.Submit().Running("a"), time.Now()
+	Must(t, s.Kill(t.Context(), j.Name))
+	if took := time.Since(began); Alive(p.PID) || took < 5*time.Second || took >= 30*time.Second {
+		t.Errorf("Kill took %v (alive: %v)", took, Alive(p.PID))
 	}
 }
 
 func nameIsTakenUntilKill(t *testing.T, s scheduler.Scheduler) {
 	j := NewJob(t, s, Small("a"))
-	j.Name += strings.Repeat("_", 255-len(j.Name))
+	j.Name += strings.Repeat("_", scheduler.MaxJobName-len(j.Name))
 	first := j.Submit().Running("a")
 	WantError(t, s.Submit(t.Context(), j.Job), scheduler.ErrExists)
 	if !Alive(first.PID) {
@@ -147,7 +212,7 @@ func nameIsTakenUntilKill(t *testing.T, s scheduler.Scheduler) {
 
 func unknownThingsAreNotFound(t *testing.T, s scheduler.Scheduler) {
 	ctx, j := t.Context(), NewJob(t, s, Small("a")).Submit()
-	for _, job := range []string{"egret.no.such.job", "", "..", j.Name + "/allocations", j.Name[:len(j.Name)-1]} {
+	for _, job := range []string{"egret~no~such~job", "", "..", j.Name + "/allocations", j.Name[:len(j.Name)-1]} {
 		_, err := s.Inspect(ctx, job)
 		WantError(t, err, scheduler.ErrNotFound)
 		_, err = s.Logs(ctx, job, "a", false)
@@ -172,6 +237,10 @@ func badJobsAreRefused(t *testing.T, s scheduler.Scheduler) {
 		"without NUL":            func(j *scheduler.Job) { j.Args = []string{"a\x00"} },
 		"variable A must be":     func(j *scheduler.Job) { j.Env["A"] = "\xff" },
 		`variable name "A=B"`:    func(j *scheduler.Job) { j.Env["A=B"] = "" },
+		"variable S must be":     func(j *scheduler.Job) { j.Secrets = map[string]string{"S": "\x00"} },
+		"60 KiB is the most":     func(j *scheduler.Job) { j.Secrets = map[string]string{"S": strings.Repeat("s", 1<<16)} },
+		`key name "a/b"`:         func(j *scheduler.Job) { j.Keys = map[string]string{"a/b": ""} },
+		`container name "}}"`:    func(j *scheduler.Job) { j.Private = map[string]map[string]string{"}}": nil} },
 		"no containers":          func(j *scheduler.Job) { j.Containers = nil },
 		`container name "../a"`:  func(j *scheduler.Job) { j.Containers[0].Name = "../a" },
 		"two containers named a": func(j *scheduler.Job) { j.Containers = append(j.Containers, Small("a")) },
