@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
-	"github.com/prometheus/prometheus/promql"
 )
 
 const (
@@ -30,8 +29,7 @@ const (
 type Cache struct {
 	retention, step int64 // in milliseconds, like the times below
 	lookback        int64 // how long a value stands when no newer one comes
-	engine          *promql.Engine
-	queries         chan struct{} // holds a token for each running query
+	engine          *Engine
 
 	mu        sync.RWMutex
 	series    map[string]*series // by the bytes of their labels
@@ -54,17 +52,20 @@ type source struct {
 
 // NewCache returns an empty Cache that answers for the given time before its newest sample.
 func NewCache(retention time.Duration) *Cache {
-	step := max(retention/thinnedPoints, time.Second)
-	lookback := max(2*step, 30*time.Second)
+	step, lookback := resolution(retention)
 	return &Cache{
 		retention: retention.Milliseconds(),
 		step:      step.Milliseconds(),
 		lookback:  lookback.Milliseconds(),
-		engine:    newEngine(lookback),
-		queries:   make(chan struct{}, maxRunningQueries),
+		engine:    NewEngine(retention),
 		series:    map[string]*series{},
 		sources:   map[string]*source{},
 	}
+}
+
+func resolution(retention time.Duration) (step, lookback time.Duration) {
+	step = max(retention/thinnedPoints, time.Second)
+	return step, max(2*step, 30*time.Second)
 }
 
 // Append records all that a source, such as a container, has at one moment. Series that it sent last time but not now

@@ -19,10 +19,9 @@ type querier struct {
 	from, until          int64
 }
 
-func (c *Cache) queryable() storage.Queryable {
-	return storage.QueryableFunc(func(from, until int64) (storage.Querier, error) {
-		return querier{storage.NoopQuerier(), c, from, until}, nil
-	})
+// Querier implements [storage.Queryable], but for the listing of labels.
+func (c *Cache) Querier(from, until int64) (storage.Querier, error) {
+	return querier{storage.NoopQuerier(), c, from, until}, nil
 }
 
 func (q querier) Select(_ context.Context, _ bool, hints *storage.SelectHints, ms ...*labels.Matcher) storage.SeriesSet {

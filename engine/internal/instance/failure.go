@@ -11,6 +11,7 @@ import (
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/record"
 )
 
@@ -74,7 +75,7 @@ func (t *Task) retry(f func() error, pausing func()) error {
 	t.meter.count(func(s *wire.TaskStats) { s.Retrying++ })
 	defer t.meter.count(func(s *wire.TaskStats) { s.Retrying-- })
 	for n := 0; err != nil && n < policy.Retries && !hopeless(err); n++ {
-		t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+		t.meter.mishap(control.Retried, err)
 		if pausing(); !wire.Sleep(t.ctx, wire.Backoff(n, policy.Backoff, max(policy.Backoff, maxBackoff))) {
 			return t.ctx.Err()
 		}
@@ -117,7 +118,7 @@ func (t *Task) giveUp(err error, origin stmgr.Origin, tuple func() string) error
 		return tupleError{err, origin}
 	}
 	if !isLate(err) {
-		t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
+		t.meter.mishap(control.DeadLetter, err)
 	}
 	letter := Letter{Tuple: tuple(), Error: err.Error()}
 	letter.Spout, letter.Split, letter.Record = t.locate(origin)

@@ -140,6 +140,7 @@ func (t *Task) Stats() wire.TaskStats {
 	m.advance()
 	s := m.stats
 	s.Out, s.Sent, s.Shards = slices.Clone(s.Out), slices.Clone(s.Sent), maps.Clone(s.Shards)
+	s.Mishaps = m.recentMishaps()
 	s.Busy, s.Idle, s.Blocked, s.Aligning = m.spent[busy], m.spent[idle], m.spent[blocked], m.spent[aligning]
 	if m.state == busy {
 		s.Stuck = m.since.Sub(m.movedAt)

@@ -25,6 +25,10 @@ import (
 func (m *Master) Handle(mux *http.ServeMux) {
 	control.GetStatus.Handle(mux, m.Submission, m.Status)
 	control.Query.Handle(mux, m.Submission, m.query)
+	control.GetDetail.Handle(mux, m.Submission, m.detail)
+	control.GetExceptions.Handle(mux, m.Submission, m.exceptions)
+	control.Evaluate.Handle(mux, m.Submission, m.evaluate)
+	control.Select.Handle(mux, m.Submission, m.selectSeries)
 	control.Update.Handle(mux, m.Submission, m.Update)
 	control.Savepoint.Handle(mux, m.Submission, m.Savepoint)
 	control.SetPaused.Handle(mux, m.Submission, command(m, (*reign).setPaused))

@@ -54,8 +54,7 @@ type Master struct {
 
 // New makes a master that does nothing until Run.
 func New(config Config) *Master {
-	const retention = 3 * time.Hour
-	m := &Master{Config: config, cache: metricsmgr.NewCache(retention)}
+	m := &Master{Config: config, cache: metricsmgr.NewCache(control.Retention)}
 	if m.Metrics != nil {
 		m.Metrics.Registerer().MustRegister(collector{m})
 	}

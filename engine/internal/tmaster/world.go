@@ -27,6 +27,7 @@ type world struct {
 	awake      time.Time // the master has been listening since then, so earlier silence proves nothing
 	progressAt time.Time // when the marker was sent, or last got anywhere
 	measures   measures
+	exceptions exceptions
 
 	found        *discovery      // the latest; nil until there is one
 	settled      int             // the attempt for which sinks and fences are in order
@@ -110,6 +111,7 @@ func (w *world) made(m *move, committed *checkpoint.Checkpoint, now time.Time) {
 	if committed != nil {
 		w.checkpoint = committed
 	}
+	w.noteFailure(m.Failure)
 	w.record = m.Record
 	maps.Copy(w.plans, m.plans)
 	maps.DeleteFunc(w.plans, func(name string, _ *plan.Physical) bool { return !slices.Contains(planNames(w.record), name) })
@@ -132,6 +134,7 @@ func (w *world) hear(id int, r wire.Report, now time.Time) {
 		w.progressAt = now
 	}
 	if r.Stats != nil && w.member(id) != nil {
+		w.noteErrors(id, r.Stats)
 		w.measures.add(id, r.Stats, w.logical(), now)
 	}
 	r.Stats = nil

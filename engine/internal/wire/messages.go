@@ -128,6 +128,7 @@ type TaskStats struct {
 	Stuck    time.Duration // busy, since it last finished a tuple or waited
 	Stack    string        // if that is long
 	Retrying int           // tuples that have failed, and are being tried again
+	Mishaps  []Mishap      // the recent ones
 
 	SwitchPause time.Duration // the longest that a shard waited in the last switch
 }
