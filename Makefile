@@ -36,6 +36,6 @@ fuzz:
 lint:
 	@bash scripts/lint.sh
 
-# Installs Nomad, ZooKeeper, Prometheus, Alertmanager and kcat where it can.
+# Installs Nomad, ZooKeeper, Prometheus, Alertmanager, kcat and CMake where it can.
 tools:
-	@bash scripts/install.sh nomad zookeeper prometheus alertmanager kcat
+	@bash scripts/install.sh nomad zookeeper prometheus alertmanager kcat cmake

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [golangci-lint] [flink]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [cmake] [cppcheck] [golangci-lint] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -77,6 +77,14 @@ for name; do
     have kcat || from_debian kcat ||
       echo "Cannot install kcat, so its test cannot run. Put kcat on PATH."
     ;;
+  cmake) # and what it builds with
+    { have c++ || from_debian g++; } && { have cmake || from_debian cmake; } ||
+      echo "Cannot install CMake and a C++17 compiler, so the C++ cannot be tested. Put cmake and c++ on PATH."
+    ;;
+  cppcheck)
+    have cppcheck || from_debian cppcheck ||
+      echo "Cannot install cppcheck. Put it on PATH."
+    ;;
   golangci-lint)
     have golangci-lint || from_conda_forge golangci-lint $linter_version ||
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
@@ -88,7 +96,7 @@ for name; do
       echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, golangci-lint and flink, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, cmake, cppcheck, golangci-lint and flink, but not $name" >&2
     exit 2
     ;;
   esac

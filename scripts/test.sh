@@ -22,8 +22,10 @@ fi
 core=(./engine/... ./scheduler/... ./metricsmgr/... ./healthmgr/... ./internal/{statemgr,storage,checkpoint,control,schema})
 rest=$(comm -23 <(go list -e ./... | sort) <(go list -e "${core[@]}" ./e2e/... | sort))
 
-# Many packages mostly wait for servers, so more of them run at once than there may be cores.
 status=0
+bash scripts/cpp.sh test || status=1
+
+# Many packages mostly wait for servers, so more of them run at once than there may be cores.
 go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1
 CGO_ENABLED=0 go test -json -count=1 -p 4 "$@" $rest | "${report[@]}" || status=1
 CGO_ENABLED=0 go test -json -count=1 -timeout 15m "$@" ./e2e/... | "${report[@]}" || status=1

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 add_executable(conformance conformance.cc)
 target_link_libraries(conformance PRIVATE egret::egret)
 
-add_executable(unit main.cc codec_test.cc bolt_test.cc spout_test.cc session_test.cc)
+add_executable(unit main.cc codec_test.cc table_test.cc bolt_test.cc spout_test.cc session_test.cc)
 target_include_directories(unit PRIVATE ../src)
 target_link_libraries(unit PRIVATE egret::egret Threads::Threads)
 set_target_properties(unit PROPERTIES UNITY_BUILD ON)

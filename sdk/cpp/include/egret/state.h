@@ -1,8 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "egret/bolt.h"
+#include "egret/detail/table.h"
 
 namespace egret {
 
@@ -51,31 +50,23 @@ class BasicState {
 //
 // An entry belongs to the key group of the tuple that made it, and only that group's tuples see it. So Key must
 // include the fields that the input is grouped by.
-template <class Key, class T, class Hash = std::hash<Key>>
+template <class Key, class T, class Hash = std::hash<detail::KeyView<Key>>>
 class State final : public detail::BasicState {
   static_assert(!std::is_same_v<Key, std::string_view> && !std::is_same_v<T, std::string_view>,
                 "a view does not outlast its tuple; keep a std::string");
 
-  using Entries = std::unordered_map<Key, T, Hash>;
-  using KeyView = std::conditional_t<std::is_same_v<Key, std::string>, std::string_view, const Key&>;
+  using Table = detail::Table<Key, T, Hash>;
+  using View = detail::KeyView<Key>;
 
  public:
   State(Bolt* owner, std::string name) : BasicState(owner, std::move(name)) {}
 
-  // These three are for execute. Do not keep a reference or a pointer after it returns.
-
-  T& operator[](KeyView key) { return reach(key)[key_]; }
-
-  T* find(KeyView key) {
-    Entries& entries = reach(key);
-    auto entry = entries.find(key_);
-    return entry == entries.end() ? nullptr : &entry->second;
-  }
-
-  void erase(KeyView key) { reach(key).erase(key_); }
+  // These three are for execute. A reference or a pointer lasts until that returns, or adds or erases another key.
+  T& operator[](const View& key) { return reach(key)[key]; }
+  T* find(const View& key) { return reach(key).find(key); }
+  void erase(const View& key) { reach(key).erase(key); }
 
   // These two are for ticks and flushes, and call f(const Key&, T&) for each of the instance's entries.
-
   template <class F>
   void for_each(F f) {
     erase_if([&](const Key& key, T& value) {
@@ -87,57 +78,61 @@ class State final : public detail::BasicState {
   template <class F>
   void erase_if(F f) {
     require_all_groups();
-    for (Entries& entries : groups_) {
-      for (auto entry = entries.begin(); entry != entries.end();) {
-        entry = f(entry->first, entry->second) ? entries.erase(entry) : std::next(entry);
-      }
-    }
+    for (Table& table : groups_) table.erase_if(f);
   }
 
   size_t size() const override {
     size_t keys = 0;
-    for (const Entries& entries : groups_) keys += entries.size();
+    for (const Table& table : groups_) keys += table.size();
     return keys;
   }
 
  private:
-  Entries& at(size_t group) {
+  Table& at(size_t group) {
     if (group >= groups_.size()) groups_.resize(group + 1);
     return groups_[group];
   }
 
-  // Sets key_, and gives the entries among which it belongs.
-  Entries& reach(KeyView key) {
-    Entries& entries = at(group());
-    key_ = key;
-    if (tentative() && before_.count(key_) == 0) {
-      auto entry = entries.find(key_);
-      before_.emplace(key_, entry == entries.end() ? std::optional<T>() : std::optional<T>(entry->second));
+  // Gives the table in which a key is about to change.
+  Table& reach(const View& key) {
+    Table& table = at(group());
+    if (tentative() && before_.find(key) == nullptr) {
+      auto& before = before_[key];
+      if (const T* value = table.find(key)) before.emplace(*value);
     }
-    return entries;
+    return table;
   }
 
   void conclude(bool keep) override {
-    if (!keep) {
-      for (auto& [key, value] : before_) {
-        if (value) {
-          at(group()).insert_or_assign(key, std::move(*value));
-        } else {
-          at(group()).erase(key);
-        }
-      }
-    }
-    before_.clear();
+    auto put_back = [&](const Key& key, std::optional<T>& value) {
+      if (!keep && value) at(group())[key] = std::move(*value);
+      if (!keep && !value) at(group()).erase(key);
+      return true;
+    };
+    before_.erase_if(put_back);
   }
 
-  bool has(size_t group) const override { return group < groups_.size() && !groups_[group].empty(); }
-  void save(size_t group, Encoder& out) const override { out.put(groups_[group]); }
-  void load(size_t group, Decoder& in) override { at(group) = in.get<Entries>(); }
-  void drop(size_t group) override { at(group) = Entries(); }
+  bool has(size_t group) const override { return group < groups_.size() && groups_[group].size() > 0; }
 
-  std::vector<Entries> groups_;
-  Key key_{};                                               // reused, so that looking a string up allocates nothing
-  std::unordered_map<Key, std::optional<T>, Hash> before_;  // what a tentative tuple has reached, as it was
+  void save(size_t group, Encoder& out) const override {
+    out.map(groups_[group].size());
+    for (const auto& [key, value] : groups_[group].entries()) {
+      out.put(key);
+      out.put(value);
+    }
+  }
+
+  void load(size_t group, Decoder& in) override {
+    for (size_t n = in.map(); n > 0; --n) {
+      T& value = at(group)[in.get<View>()];
+      value = in.get<T>();
+    }
+  }
+
+  void drop(size_t group) override { at(group) = Table(); }
+
+  std::vector<Table> groups_;
+  detail::Table<Key, std::optional<T>, Hash> before_;  // what a tentative tuple has reached, as it was
 };
 
 }  // namespace egret
