@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 	"time"
-	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/process"
 	"github.com/egret-stream/egret/internal/plan"
 )
 
@@ -26,11 +26,15 @@ type component struct {
 	keyGroups  int
 	wallClock  bool // it ignores event time
 
-	streams []func(*Context) unsafe.Pointer // each makes an instance's *emitter
-	locals  []func(*Context) (any, error)
-	letters *Stream[DeadLetter]
-	tick    func(*Context) error
-	flush   func(*Context) error
+	external *process.Component // the program that it is written in, unless that is this one
+	unknown  bool               // that program could not say what it is
+
+	streams  []stream
+	handlers []handler // by input
+	locals   []func(*Context) (any, error)
+	letters  *Stream[DeadLetter]
+	tick     func(*Context) error
+	flush    func(*Context) error
 }
 
 func (c *component) Name() string     { return c.plan.Name }
@@ -94,6 +98,9 @@ func (t *Topology) add(name string, kind plan.Kind, options []Option, open func(
 	}
 	c.definition.Open = func(env *instance.Env) (instance.Operator, error) {
 		base := operator{&Context{Context: env.Context, env: env, component: c}}
+		if program := c.process(env); program != nil {
+			return c.openProcess(base.c, *program)
+		}
 		var op instance.Operator
 		err := instance.Guard(func() (err error) {
 			for _, local := range c.locals {
@@ -109,14 +116,18 @@ func (t *Topology) add(name string, kind plan.Kind, options []Option, open func(
 		if err != nil {
 			return nil, errors.Join(err, base.Close())
 		}
-		for _, stream := range c.streams {
-			base.c.emitters = append(base.c.emitters, stream(base.c))
-		}
-		base.c.emitting = c
+		base.c.openEmitters()
 		return op, nil
 	}
 	t.components = append(t.components, c)
 	return c
+}
+
+func (c *Context) openEmitters() {
+	for _, s := range c.component.streams {
+		c.emitters = append(c.emitters, s.newEmitter(c))
+	}
+	c.emitting = c.component
 }
 
 func (c *component) describe() plan.Component {

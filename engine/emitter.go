@@ -21,6 +21,8 @@ type emitter[T any] struct {
 	// The tuple that a custom grouping is being asked about.
 	tuple T
 	size  int
+
+	encoded []byte // the last that an isolated instance has emitted
 }
 
 type route[T any] struct {
@@ -32,6 +34,10 @@ type route[T any] struct {
 func (s *Stream[T]) newEmitter(c *Context) unsafe.Pointer {
 	e := &emitter[T]{stream: s, env: c.env, output: c.env.Outputs[s.index], ruler: s.codec.Ruler()}
 	e.involved = s.timeOf != nil || len(s.fused) > 0
+	if c.env.Relay != nil {
+		e.routes = []route[T]{{Route: e.output.Routes[0], grouping: grouping[T]{kind: toContainer}}}
+		return unsafe.Pointer(e)
+	}
 	for _, r := range e.output.Routes {
 		i := slices.IndexFunc(s.subscribers, func(sub subscriber[T]) bool { return sub.bolt == r.Component && sub.input == r.Input })
 		typed := route[T]{Route: r, grouping: s.subscribers[i].grouping}
@@ -100,6 +106,9 @@ func (e *emitter[T]) spread(r *route[T], tuple T, size, target int) {
 		for task := range r.Tasks() {
 			e.put(r.To(task), tuple, size)
 		}
+	case toContainer:
+		e.encoded = e.stream.codec.Append(e.encoded[:0], &tuple)
+		e.env.Relay(e.stream.index, target, e.encoded)
 	case byCustom:
 		e.tuple, e.size = tuple, size
 		r.choose(tuple, r.Instances(), r.sendTo)

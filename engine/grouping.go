@@ -35,6 +35,7 @@ const (
 	toFirst
 	toChosen
 	byCustom
+	toContainer // from an isolated instance
 )
 
 func (k groupingKind) grouping() plan.Grouping {

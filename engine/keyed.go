@@ -43,7 +43,7 @@ func AddKeyedBolt[K comparable, S any](t *Topology, name string, options ...Opti
 // handle returns. State keeps what it is given, so copy a part of a large tuple that it is to keep for long.
 func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], handle func(c *Context, state *S, tuple T) error) {
 	keyOf := input.key
-	subscribe(b.Bolt, input.grouped, func(c *Context, batch *stmgr.Batch) error {
+	subscribe(b.component, input.grouped, func(c *Context, batch *stmgr.Batch) error {
 		env, tuples, s := c.env, batch.Values.(*values[T]).tuples, c.state.(*state[K, S])
 		var hints [lookAhead]*entry[K, S]
 		for hashes := batch.Hashes; env.Next(); {

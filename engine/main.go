@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
+	"github.com/egret-stream/egret/engine/internal/process"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
 )
@@ -22,7 +23,10 @@ func Main(t *Topology) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	describeTo, job := os.Getenv(launch.EnvDescribe), os.Getenv(launch.EnvJob)
-	switch {
+	isolated := os.Getenv(process.EnvProcess) != ""
+	switch t.self = thisProgram(); {
+	case isolated:
+		err = t.serveIsolated()
 	case describeTo != "":
 		err = t.describe(describeTo)
 	case job != "":
@@ -36,9 +40,18 @@ func Main(t *Topology) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", t.name, err)
 		os.Exit(1)
 	}
-	if describeTo != "" || job != "" {
+	if describeTo != "" || job != "" || isolated {
 		os.Exit(0) // what follows Main is for a topology that has finished, which this is not
 	}
+}
+
+// serveIsolated is the life of an isolated instance, which ends when its container says so, and not at a signal.
+func (t *Topology) serveIsolated() error {
+	program, err := t.build()
+	if err != nil {
+		return err
+	}
+	return process.Serve(context.Background(), program)
 }
 
 func (t *Topology) describe(to string) error {

@@ -46,6 +46,8 @@ type rig struct {
 	t   *testing.T
 	ctx context.Context
 	log lockedBuffer
+
+	metrics sync.Map // by container, if it has any
 }
 
 func launchIn(t *testing.T, top *Topology, containers int) *rig {
@@ -143,7 +145,6 @@ func (r *rig) setPaused(paused bool) {
 	r.must(err)
 	mux, reply := http.NewServeMux(), httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(r.ctx, http.MethodPost, string(control.SetPaused), bytes.NewReader(body))
-	request.Header.Set("Egret-Submission", r.running().Submission)
 	r.Master().Handle(mux)
 	if mux.ServeHTTP(reply, request); reply.Code != http.StatusOK {
 		r.t.Fatal(reply.Body)

@@ -17,9 +17,12 @@ import (
 	"github.com/egret-stream/egret/engine/internal/container"
 	"github.com/egret-stream/egret/engine/internal/tmaster"
 	"github.com/egret-stream/egret/internal/cluster"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
+	"github.com/egret-stream/egret/internal/trust"
 	"github.com/egret-stream/egret/metricsmgr"
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/local"
@@ -40,6 +43,21 @@ func (t *Topology) serve(ctx context.Context, encoded string) error {
 	if err != nil {
 		return err
 	}
+	secrets, err := job.TakeSecrets()
+	if err != nil {
+		return err
+	}
+	job.Cluster.Credentials = secrets.Credentials
+	filter := secrets.Filter()
+	logger := slog.New(slog.NewTextHandler(filter.Writer(os.Stderr), nil))
+	slog.SetDefault(logger)
+	if err := t.serveJob(ctx, job, secrets.Key, filter, logger); err != nil {
+		return errors.New(filter.Hide(err.Error()))
+	}
+	return nil
+}
+
+func (t *Topology) serveJob(ctx context.Context, job *launch.Job, key trust.Key, secrets secret.Filter, logger *slog.Logger) error {
 	program, err := t.build()
 	if err != nil {
 		return err
@@ -49,37 +67,38 @@ func (t *Topology) serve(ctx context.Context, encoded string) error {
 		return err
 	}
 	defer c.Close()
-	peers, err := listen(scheduler.EnvPeerAddr)
+	port, err := listen(scheduler.EnvPeerAddr)
 	if err != nil {
 		return err
 	}
+	gate := key.Guard(port)
+	defer gate.Close()
 	web, err := listen(scheduler.EnvHTTPAddr)
 	if err != nil {
-		return errors.Join(err, peers.Close())
+		return err
 	}
 
-	id, node := launch.ContainerID(os.Getenv(scheduler.EnvContainer)), os.Getenv(scheduler.EnvNode)
-	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	name, node := os.Getenv(scheduler.EnvContainer), os.Getenv(scheduler.EnvNode)
+	id := launch.ContainerID(name)
 	metrics := metricsmgr.New(map[string]string{"topology": job.Topology.Name, "container": strconv.Itoa(id), "node": node})
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics.Handler())
+	open, calls := http.NewServeMux(), http.NewServeMux()
+	open.Handle("GET /metrics", metrics.Handler())
+	defer serveHTTP(web, &http.Server{Handler: open, ReadHeaderTimeout: 10 * time.Second})()
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
 			Program: program, Stages: t.stages, Topology: job.Topology, Submission: job.Submission, Node: node,
-			Listener: peers, HTTP: web.Addr().String(), State: c.State, Storage: c.Storage, Scheduler: c.Scheduler,
-			Logger: logger, Metrics: metrics,
+			Listener: gate.Peers, HTTP: web.Addr().String(), State: c.State, Storage: c.Storage, Scheduler: c.Scheduler,
+			Logger: logger, Secrets: secrets, Metrics: metrics,
 		})
-		master.Handle(mux)
-		defer serveHTTP(web, mux)()
+		master.Handle(calls)
+		defer serveHTTP(gate.Clients, control.NewServer(calls, secrets))()
 		return master.Run(ctx)
 	}
-	defer serveHTTP(web, mux)()
+	defer serveHTTP(gate.Clients, control.NewServer(calls, secrets))()
 	return container.Run(ctx, container.Config{
 		Program: program, Topology: job.Topology, Submission: job.Submission, ID: id, Node: node,
-		Listener: peers, HTTP: web.Addr().String(), State: c.State, Storage: c.Storage, Logger: logger, Metrics: metrics,
-		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", addr)
-		},
+		Listener: gate.Peers, Dial: key.Dialer().Dial, Control: calls, HTTP: web.Addr().String(),
+		State: c.State, Storage: c.Storage, Logger: logger, Secrets: secrets, Metrics: metrics,
 		Reserved: func(r plan.Resources) { limitMemory(job.Cluster, r) },
 	})
 }
@@ -93,8 +112,7 @@ func listen(variable string) (net.Listener, error) {
 }
 
 // serveHTTP serves until the function that it returns is called.
-func serveHTTP(l net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+func serveHTTP(l net.Listener, server *http.Server) (stop func()) {
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(l) }) // it ends by being closed
 	return func() {

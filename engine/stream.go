@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/process"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/schema"
@@ -20,10 +21,18 @@ type Stream[T any] struct {
 	owner       *component
 	index       int
 	codec       *schema.Codec[T]
+	shape       *schema.Shape
+	fields      []string
 	subscribers []subscriber[T]
 	direct      bool
 	timeOf      func(T) time.Time
 	fused       []func(*Context, T) error
+}
+
+// A stream is a Stream with the type of its tuples hidden.
+type stream interface {
+	newEmitter(*Context) unsafe.Pointer // gives an instance's *emitter
+	output(*Context) process.Output
 }
 
 type subscriber[T any] struct {
@@ -41,10 +50,11 @@ func AddStream[T any](owner Component, name string) *Stream[T] {
 	if s.codec, err = schema.For[T](); err != nil {
 		c.topology.failf("stream %q of %s: %w", name, c.Name(), err)
 	} else {
-		described.Schema = s.codec.Type().String()
+		s.shape = s.codec.Type().Shape()
+		described.Schema, s.fields = s.shape.String(), s.shape.Fields()
 	}
 	c.plan.Outputs = append(c.plan.Outputs, described)
-	c.streams = append(c.streams, s.newEmitter)
+	c.streams = append(c.streams, s)
 	c.definition.Streams = append(c.definition.Streams,
 		stmgr.NewPool(func() stmgr.Values { return &values[T]{codec: s.codec} }))
 	return s
@@ -70,10 +80,14 @@ func (s *Stream[T]) Emit(c *Context, tuple T) { s.emit(c, tuple, anyone, false) 
 // EmitTo sends a tuple to one instance, from 0 to below [Stream.Instances], of the bolt that subscribes with
 // [Stream.Direct].
 func (s *Stream[T]) EmitTo(c *Context, index int, tuple T) {
+	s.checkTarget(c, index)
+	s.emit(c, tuple, index, false)
+}
+
+func (s *Stream[T]) checkTarget(c *Context, index int) {
 	if n := s.Instances(c); index < 0 || index >= n {
 		instance.Refuse("stream %q has no receiver %d; its bolt has %d instances", s.name(), index, n)
 	}
-	s.emit(c, tuple, index, false)
 }
 
 // Instances counts the instances of the bolt that subscribes with [Stream.Direct]. The number may change from one
@@ -103,8 +117,11 @@ type values[T any] struct {
 	tuples []T
 }
 
-func (v *values[T]) Encode(to []byte) []byte { return v.codec.AppendAll(to, v.tuples) }
-func (v *values[T]) Resize(n int)            { v.tuples = v.tuples[:n] }
+func (v *values[T]) Encode(to []byte, from, end int) []byte {
+	return v.codec.AppendAll(to, v.tuples[from:end])
+}
+
+func (v *values[T]) Resize(n int) { v.tuples = v.tuples[:n] }
 
 func (v *values[T]) Reserve(n int) unsafe.Pointer {
 	v.tuples = slices.Grow(v.tuples[:0], n)

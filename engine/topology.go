@@ -46,6 +46,7 @@ type Topology struct {
 	deadLetters *Bolt
 	writeLetter func(*Context, DeadLetter) error
 	stages      healthmgr.Stages
+	self        *Command // starts this program for an isolated instance; nil unless it is known to get to Main
 	errs        []error
 }
 
@@ -102,6 +103,13 @@ func (t *Topology) build() (*instance.Program, error) {
 		logical.Guarantee = plan.EffectivelyOnce
 		if slices.ContainsFunc(logical.Components, func(c plan.Component) bool { return c.Kind == plan.AckedSpout }) {
 			logical.Guarantee = plan.AtLeastOnce
+		}
+	}
+	for _, c := range t.components {
+		if c.unknown {
+			return nil, errors.Join(t.errs...) // any more would follow from that
+		} else if c.external != nil && c.plan.State != "" && c.describe().State == "" && len(c.handlers) > 0 {
+			t.failf("%s keeps state, and none of its inputs is grouped by fields; group one by the state's key", c.Name())
 		}
 	}
 	sorted, err := logical.Sorted()

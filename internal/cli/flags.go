@@ -89,6 +89,14 @@ func configPropertyFlag(cmd *cobra.Command, config *plan.Config) {
 	}}, "config-property", "set a configuration key; COMPONENT:KEY sets it for one component (repeatable)")
 }
 
+func secretFlag(cmd *cobra.Command, names *[]string) {
+	// The names are checked later, since a flag's error would repeat a value that was given by mistake.
+	cmd.Flags().Var(parsed{"NAME", func(name string) error {
+		*names = append(*names, name)
+		return nil
+	}}, "secret", "pass this environment variable to the containers, and store it nowhere else (repeatable)")
+}
+
 // runtimeConfig reads settings of the form [COMPONENT:]KEY:VALUE. A value may hold colons, so the first part is a
 // component only if the topology has one of that name.
 func runtimeConfig(settings, components []string) plan.Config {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -43,7 +44,7 @@ func listCommand(c *console) *cobra.Command {
 }
 
 func listRows(statuses []control.Status) [][]string {
-	rows := [][]string{{"NAME", "STATE", "LAG", "INSTANCES", "RESTORES", "AGE"}}
+	rows := [][]string{{"NAME", "STATE", "LAG", "INSTANCES", "RESTORES", "AGE", "EGRET", "REVISION"}}
 	for _, s := range statuses {
 		state, instances := string(s.State), 0
 		if len(s.Away) > 0 {
@@ -54,6 +55,7 @@ func listRows(statuses []control.Status) [][]string {
 		}
 		rows = append(rows, []string{
 			s.Name, state, lag(s), strconv.Itoa(instances), strconv.Itoa(s.Restores), age(s.Submitted),
+			cmp.Or(s.Version, "-"), cmp.Or(s.Revision, "-"),
 		})
 	}
 	return rows

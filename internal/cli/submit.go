@@ -31,6 +31,7 @@ A submit that fails, times out or is interrupted leaves nothing behind.`,
 	}
 	sizeFlags(cmd, &request.Parallelism, &request.Containers)
 	configPropertyFlag(cmd, &request.Config)
+	secretFlag(cmd, &request.Secrets)
 	dryRunFlags(cmd, &request.DryRun, &format)
 	cmd.Flags().Var(nonEmpty("FILE", &policyFile), "policy", "give the autopilot this policy instead of the default one")
 	cmd.Flags().Var(nonEmpty("ADDRESS", &request.Restore), "restore", "start from a savepoint or checkpoint, by URL or path")

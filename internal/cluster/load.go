@@ -30,7 +30,7 @@ func Load(spec string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	home, err := homeDir()
+	home, err := Home()
 	if err != nil {
 		return Config{}, err
 	}
@@ -81,8 +81,8 @@ func parseSpec(spec string) (Config, error) {
 	return Config{Name: parts[0], Role: parts[1], Env: parts[2]}, nil
 }
 
-// homeDir is absolute, since containers run in other folders.
-func homeDir() (string, error) {
+// Home gives $EGRET_HOME. It is absolute, since containers run in other folders.
+func Home() (string, error) {
 	home := cmp.Or(os.Getenv("EGRET_HOME"), "~/.egret")
 	if home == "~" || strings.HasPrefix(home, "~/") {
 		user, err := os.UserHomeDir()
@@ -97,7 +97,7 @@ func homeDir() (string, error) {
 // Names lists the clusters that there are, without checking their files.
 func Names() []string {
 	known := []string{builtIn}
-	home, err := homeDir()
+	home, err := Home()
 	if err != nil {
 		return known
 	}

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"reflect"
 	"strings"
 	"testing"
@@ -14,33 +14,58 @@ import (
 
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
+	"github.com/egret-stream/egret/internal/trust"
 )
 
-// serve starts the master of the submission "mine", which answers only Update.
-func serve(t *testing.T, update func(context.Context, UpdateRequest) (Updated, error)) (addr string) {
+// serve starts a master that answers Update as it is told, and GetStatus, and gives the way to it for an operator.
+func serve(t *testing.T, update func(context.Context, UpdateRequest) (Updated, error)) Target {
 	mux := http.NewServeMux()
-	Update.Handle(mux, "mine", update)
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	return server.Listener.Addr().String()
+	Update.Handle(mux, update)
+	GetStatus.Handle(mux, func(context.Context, struct{}) (Status, error) { return Status{Waiting: "db with hunter2"}, nil })
+	port, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, server := trust.New(), NewServer(mux, secret.NewFilter("hunter2"))
+	gate := key.Guard(port)
+	go server.Serve(gate.Clients) //nolint:errcheck // it ends by being closed
+	t.Cleanup(func() { server.Close(); gate.Close() })
+	return Target{port.Addr().String(), key.For(trust.Operator)}
+}
+
+func TestAnObserverMayLookAndSeesNoSecretButMayNotAct(t *testing.T) {
+	master := serve(t, func(context.Context, UpdateRequest) (Updated, error) {
+		t.Error("the call has reached the master")
+		return Updated{}, nil
+	})
+	master.Key = master.Key.For(trust.Observer)
+	if s, err := GetStatus.Do(t.Context(), master, struct{}{}); err != nil || s.Waiting != "db with [secret]" {
+		t.Errorf("got %+v, %v", s, err)
+	}
+	for _, call := range []Call[UpdateRequest, Updated]{Update, readOnly + "../update"} {
+		if _, err := call.Do(t.Context(), master, UpdateRequest{}); err == nil || !strings.Contains(err.Error(), "only an operator") {
+			t.Errorf("%s gives %v", call, err)
+		}
+	}
 }
 
 func TestACallCarriesItsRequestAndItsReply(t *testing.T) {
 	request := UpdateRequest{"id", "ann", map[string]int{"count": 3}, 2, plan.Config{"greeting": "<\"héllo\">\n"}, time.Hour, true}
 	want := Updated{After: plan.Packing{Containers: []plan.Container{{ID: 4}}}, Managed: true}
-	addr := serve(t, func(_ context.Context, got UpdateRequest) (Updated, error) {
+	master := serve(t, func(_ context.Context, got UpdateRequest) (Updated, error) {
 		if !reflect.DeepEqual(got, request) {
 			t.Errorf("the master got %+v", got)
 		}
 		return want, nil
 	})
-	if got, err := Update.Do(t.Context(), addr, "mine", request); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := Update.Do(t.Context(), master, request); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestOnlyACallThatNoMasterRefusedMayBeRepeated(t *testing.T) {
-	addr := serve(t, func(_ context.Context, u UpdateRequest) (Updated, error) {
+	master := serve(t, func(_ context.Context, u UpdateRequest) (Updated, error) {
 		switch u.ID {
 		case "refused":
 			return Updated{}, errors.New("no component \"a\"\nno component \"b\"")
@@ -53,19 +78,18 @@ func TestOnlyACallThatNoMasterRefusedMayBeRepeated(t *testing.T) {
 		return Updated{}, nil
 	})
 	for _, c := range []struct {
-		submission string
-		request    UpdateRequest
-		again      bool
-		want       string
+		key     trust.Key
+		request UpdateRequest
+		again   bool
+		want    string
 	}{
-		{"mine", UpdateRequest{ID: "refused"}, false, "no component \"a\"\nno component \"b\""},
-		{"mine", UpdateRequest{ID: "huge", By: strings.Repeat("x", maxRequest)}, false, "too large"},
-		{"mine", UpdateRequest{ID: "deposed"}, true, "the master does not answer"},
-		{"mine", UpdateRequest{ID: "dies"}, true, "the master does not answer"},
-		{"another", UpdateRequest{ID: "misdirected"}, true, addr},
-		{"", UpdateRequest{ID: "anonymous"}, true, addr},
+		{master.Key, UpdateRequest{ID: "refused"}, false, "no component \"a\"\nno component \"b\""},
+		{master.Key, UpdateRequest{ID: "huge", By: strings.Repeat("x", maxRequest)}, false, "too large"},
+		{master.Key, UpdateRequest{ID: "deposed"}, true, "the master does not answer"},
+		{master.Key, UpdateRequest{ID: "dies"}, true, "the master does not answer"},
+		{trust.New().For(trust.Operator), UpdateRequest{ID: "misdirected"}, true, master.Addr},
 	} {
-		_, err := Update.Do(t.Context(), addr, c.submission, c.request)
+		_, err := Update.Do(t.Context(), Target{master.Addr, c.key}, c.request)
 		if err == nil || errors.Is(err, ErrNoMaster) != c.again || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("the call %q gives %v", c.request.ID, err)
 		}
@@ -74,12 +98,12 @@ func TestOnlyACallThatNoMasterRefusedMayBeRepeated(t *testing.T) {
 
 func TestACallerThatGivesUpEndsTheCall(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	addr := serve(t, func(ctx context.Context, _ UpdateRequest) (Updated, error) {
+	master := serve(t, func(ctx context.Context, _ UpdateRequest) (Updated, error) {
 		cancel()
 		<-ctx.Done()
 		return Updated{}, ctx.Err()
 	})
-	if _, err := Update.Do(ctx, addr, "mine", UpdateRequest{}); !errors.Is(err, context.Canceled) {
+	if _, err := Update.Do(ctx, master, UpdateRequest{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // GetDetail is GetStatus down to each instance.
-const GetDetail Call[struct{}, Detail] = "/api/v1/detail"
+const GetDetail Call[struct{}, Detail] = "/api/v1/read/detail"
 
 // Detail is a topology's graph, its placement, and the work of each part over the last 5 s.
 type Detail struct {

@@ -7,7 +7,7 @@ import (
 )
 
 // GetExceptions lists what has gone wrong lately, newest first.
-const GetExceptions Call[struct{}, []Exception] = "/api/v1/exceptions"
+const GetExceptions Call[struct{}, []Exception] = "/api/v1/read/exceptions"
 
 // An Exception is an error, and how often it or others like it have happened in one place. Its texts are the latest's.
 type Exception struct {

@@ -4,8 +4,8 @@ import "time"
 
 // The calls that a worker container serves, each about one of its instances.
 const (
-	GetStack   Call[Probe, string] = "/api/v1/stack"
-	GetProfile Call[Probe, []byte] = "/api/v1/profile" // in pprof's format, of the whole process
+	GetStack   Call[Probe, string] = "/api/v1/read/stack"
+	GetProfile Call[Probe, []byte] = "/api/v1/read/profile" // in pprof's format, of the whole process
 )
 
 // MaxProfile is the longest that a profile may take.

@@ -8,9 +8,9 @@ import (
 // The calls by which the tracker reads a master's cache.
 const (
 	// Evaluate is Query at any time, with its result as Prometheus's HTTP API gives it.
-	Evaluate Call[Evaluation, Evaluated] = "/api/v1/evaluate"
+	Evaluate Call[Evaluation, Evaluated] = "/api/v1/read/evaluate"
 	// Select gives samples as they are stored, for a query that spans topologies.
-	Select Call[Selection, []Stored] = "/api/v1/select"
+	Select Call[Selection, []Stored] = "/api/v1/read/select"
 )
 
 // Retention is for how long a master keeps metrics.

@@ -20,8 +20,10 @@ type Status struct {
 	Order     []string        `json:"order"` // of the components, each after those that feed it
 	Guarantee plan.Guarantee  `json:"guarantee"`
 	Submitted time.Time       `json:"submitted"`
-	Waiting   string          `json:"waiting,omitempty"` // what a start, a restore or a change is waiting for
-	Failure   *record.Failure `json:"failure,omitempty"` // the cause of the last restore, or of the state failed
+	Version   string          `json:"version,omitempty"`  // of the Egret that it was built with
+	Revision  string          `json:"revision,omitempty"` // of its source, with "+" if that had uncommitted changes
+	Waiting   string          `json:"waiting,omitempty"`  // what a start, a restore or a change is waiting for
+	Failure   *record.Failure `json:"failure,omitempty"`  // the cause of the last restore, or of the state failed
 
 	// Away names what does not answer, which is "master", "state manager", "scheduler", "storage" or "sink",
 	// each with its error.
@@ -76,6 +78,7 @@ func StatusOf(r *record.Record, spec *record.Spec, p *plan.Physical, now time.Ti
 		Name: spec.Logical.Name, State: StateOf(r), Epoch: p.Epoch, Restores: r.Restores,
 		Components: map[string]Component{}, Containers: []Container{}, Order: spec.Logical.Names(),
 		Guarantee: spec.Logical.Guarantee, Submitted: spec.Submitted, Failure: r.Failure, Checkpoint: r.Committed().ID,
+		Version: spec.Version, Revision: spec.Revision,
 	}
 	for _, c := range p.Components {
 		s.Components[c.Name] = Component{Parallelism: len(c.Staying())}

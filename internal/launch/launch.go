@@ -21,9 +21,23 @@ const (
 	// EnvJob holds a Job, as record.Encode gives it, in each of a topology's containers.
 	EnvJob = "EGRET_JOB"
 
-	// Master is the name of the master's container.
+	// Master is the name of the first master's container.
 	Master = "master-a"
 )
+
+// OtherMaster gives the name of the container to which a master moves. There are only two, so that a scheduler can be
+// told beforehand which containers get the master's rights.
+func OtherMaster(name string) string {
+	if name == Master {
+		return "master-b"
+	}
+	return Master
+}
+
+// MasterContainer describes a master's container to the scheduler.
+func MasterContainer(name string) scheduler.Container {
+	return scheduler.Container{Name: name, Resources: scheduler.Resources{CPU: 0.25, Memory: 256 << 20}}
+}
 
 // A Description is what a program says of its topology: its plan, or what is wrong with it.
 type Description struct {
@@ -43,6 +57,8 @@ type Job struct {
 	Submission string          `json:"submission"`
 	// Dir is where the submitter stood. Containers work there if they can, so that relative paths mean the same.
 	Dir string `json:"dir,omitempty"`
+	// Secrets names the variables that hold the user's.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // ContainerID gives the id that a container's name stands for, which is 0 for a master.
@@ -58,7 +74,7 @@ func Container(c plan.Container) scheduler.Container {
 
 // Containers gives a new job's whole set: the master, and the containers of its first packing.
 func Containers(p plan.Packing) []scheduler.Container {
-	set := []scheduler.Container{{Name: Master, Resources: scheduler.Resources{CPU: 0.25, Memory: 256 << 20}}}
+	set := []scheduler.Container{MasterContainer(Master)}
 	for _, c := range p.Containers {
 		set = append(set, Container(c))
 	}

@@ -26,12 +26,20 @@ const (
 	KeyMessageTimeout      = "egret.message_timeout"
 	KeyMaxSpoutPending     = "egret.max_spout_pending"
 	KeyPacking             = "egret.packing"
+	KeyIsolation           = "egret.isolation"
+	KeyProcessTimeout      = "egret.process_timeout"
 )
 
 // The values of KeyPacking.
 const (
 	RoundRobin         = "round-robin"
 	FirstFitDecreasing = "first-fit-decreasing"
+)
+
+// The values of KeyIsolation.
+const (
+	Goroutine = "goroutine"
+	Process   = "process"
 )
 
 // Settings are the values of the engine's keys.
@@ -44,6 +52,8 @@ type Settings struct {
 	MessageTimeout      time.Duration // a tuple tree that is incomplete for so long fails
 	MaxSpoutPending     int           // incomplete tuple trees of one spout instance
 	Packing             string
+	Isolation           string
+	ProcessTimeout      time.Duration // a process that is silent for so long in a request has hung
 }
 
 // Get gives the value that a component sees.
@@ -53,6 +63,17 @@ func (c Config) Get(component, key string) (string, bool) {
 	}
 	v, ok := c[key]
 	return v, ok
+}
+
+// For gives all that a component sees, under plain keys.
+func (c Config) For(component string) Config {
+	seen := Config{}
+	for key := range c {
+		if key = strings.TrimPrefix(key, component+":"); !strings.Contains(key, ":") {
+			seen[key], _ = c.Get(component, key)
+		}
+	}
+	return seen
 }
 
 // With returns a copy of c in which overrides take precedence.
@@ -75,6 +96,8 @@ func (c Config) Settings(component string) Settings {
 		MessageTimeout:      30 * time.Second,
 		MaxSpoutPending:     10_000,
 		Packing:             RoundRobin,
+		Isolation:           Goroutine,
+		ProcessTimeout:      30 * time.Second,
 	}
 	for key, set := range s.setters() {
 		if v, ok := c.Get(component, key); ok {
@@ -105,7 +128,7 @@ func (l *Logical) CheckConfig(c Config) error {
 		case !strings.HasPrefix(key, "egret."):
 		case !known:
 			errs = append(errs, fmt.Errorf("unknown setting %q%s", key, yamlfile.Suggest(key, slices.Sorted(maps.Keys(setters)))))
-		case scoped && key != KeyMessageTimeout && key != KeyMaxSpoutPending:
+		case scoped && !slices.Contains([]string{KeyMessageTimeout, KeyMaxSpoutPending, KeyIsolation, KeyProcessTimeout}, key):
 			errs = append(errs, fmt.Errorf("%s applies to the whole topology; leave out %q", key, component+":"))
 		default:
 			if err := set(c[full]); err != nil {
@@ -141,6 +164,14 @@ func (s *Settings) setters() map[string]func(string) error {
 			return nil
 		}
 	}
+	either := func(into *string, a, b string) func(string) error {
+		return func(v string) error {
+			if *into = v; v != a && v != b {
+				return fmt.Errorf("write %s or %s", a, b)
+			}
+			return nil
+		}
+	}
 	return map[string]func(string) error{
 		KeyCheckpointInterval:  duration(&s.CheckpointInterval, 10*time.Millisecond),
 		KeyCheckpointsRetained: count(&s.CheckpointsRetained, 1000),
@@ -149,11 +180,8 @@ func (s *Settings) setters() map[string]func(string) error {
 		KeyPrepareTimeout:      duration(&s.PrepareTimeout, time.Second),
 		KeyMessageTimeout:      duration(&s.MessageTimeout, 10*time.Millisecond),
 		KeyMaxSpoutPending:     count(&s.MaxSpoutPending, 100_000_000),
-		KeyPacking: func(v string) error {
-			if s.Packing = v; v != RoundRobin && v != FirstFitDecreasing {
-				return fmt.Errorf("write %s or %s", RoundRobin, FirstFitDecreasing)
-			}
-			return nil
-		},
+		KeyPacking:             either(&s.Packing, RoundRobin, FirstFitDecreasing),
+		KeyIsolation:           either(&s.Isolation, Goroutine, Process),
+		KeyProcessTimeout:      duration(&s.ProcessTimeout, 100*time.Millisecond),
 	}
 }

@@ -17,9 +17,21 @@ type Spec struct {
 	Logical   *plan.Logical `json:"logical"`
 	Size      packing.Size  `json:"size"` // of a new container
 	Submitted time.Time     `json:"submitted"`
-	Version   string        `json:"version"` // of Egret
+	Version   string        `json:"version"`            // of Egret
+	Revision  string        `json:"revision,omitempty"` // of the topology's source
+	Program   Program       `json:"program,omitzero"`
+	// Overrides is the part of the logical plan's configuration that the submitter set, and not the program.
+	Overrides plan.Config `json:"overrides,omitempty"`
 	// Policy is in force until another is applied, which is then kept in the state manager.
 	Policy Policy `json:"policy"`
+}
+
+// A Program says how the submission's executable is run.
+type Program struct {
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Dir     string            `json:"dir,omitempty"`
+	Secrets []string          `json:"secrets,omitempty"` // their names
 }
 
 // A Policy is a policy file as its author wrote it.
@@ -30,8 +42,8 @@ type Policy struct {
 
 // A Location is where a master listens.
 type Location struct {
-	Addr string `json:"addr"` // for containers
-	HTTP string `json:"http"` // for commands and metrics
+	Addr string `json:"addr"` // for containers and commands
+	HTTP string `json:"http"` // for metrics
 	Node string `json:"node"`
 	PID  int    `json:"pid"`
 }

@@ -17,6 +17,8 @@ func kindOf(t reflect.Type) Kind {
 		return Time
 	case t == reflect.TypeFor[time.Duration]():
 		return Duration
+	case isRow(t):
+		return Row
 	case marshalsItself(t):
 		return Binary
 	}

@@ -25,6 +25,7 @@
 //	optional         *T                    0, or 1 and the value
 //	record           struct                the fields in order; struct{} takes no bytes
 //	binary           a BinaryMarshaler     varint length, what MarshalBinary returned
+//	row              engine.Row            varint length, then dynamic values: each a tag, and its kind's bytes
 //
 // A time keeps its instant and its offset, but not its zone's name or its monotonic reading. Two pointers to one
 // value come back as two values. Lists, maps and optionals nest at most 10,000 deep.

@@ -110,7 +110,7 @@ func (c *compiler) addSteps(prog *program, t reflect.Type, offset uintptr) {
 		fixed(opFloat64, 8)
 	case Time:
 		fixed(opTime, binary.MaxVarintLen64+2*binary.MaxVarintLen32)
-	case String:
+	case String, Row:
 		variable(opString, maxLenBytes)
 	case Bytes:
 		variable(opBytes, maxLenBytes)

@@ -31,6 +31,7 @@ const (
 	Optional Kind = "optional"
 	Record   Kind = "record"
 	Binary   Kind = "binary"
+	Row      Kind = "row"
 	// Ref stands for a type that encloses it, which is how a recursive type is written down.
 	Ref Kind = "ref"
 )

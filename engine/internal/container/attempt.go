@@ -156,7 +156,7 @@ func (a *attempt) startTasks(p *plan.Physical) {
 			t := &task{cancel: cancel, done: make(chan struct{}), Task: instance.New(instance.Config{
 				Program: c.Program, Component: i, Self: self, Plan: p, Restore: a.restore,
 				Submission: c.Submission, Attempt: a.number, Folder: c.Topology.Folder(c.Submission),
-				Storage: c.Storage, Streams: a.streams, Logger: c.Logger, Metrics: metrics,
+				Storage: c.Storage, Streams: a.streams, Logger: c.Logger, Secrets: c.Secrets, Metrics: metrics,
 				Orders: a.orders.Load, Changed: c.changed.Raise, Stopped: metrics.unregisterAll,
 			})}
 			a.tasks = append(a.tasks, t)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/metricsmgr"
@@ -36,6 +38,8 @@ type Config struct {
 	State    statemgr.Manager
 	Storage  storage.Storage
 	Logger   *slog.Logger
+	Secrets  secret.Filter
+	Control  *http.ServeMux      // for the calls that it answers; may be nil
 	Metrics  *metricsmgr.Manager // may be nil
 
 	// Reserved, if set, is told the container's resources once the plan is known.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/internal/plan"
 )
 
 // Env is the runtime as an operator sees it. Except for Wake, it belongs to the task's goroutine.
@@ -18,6 +20,9 @@ type Env struct {
 	Metrics prometheus.Registerer
 	Index   int
 	Outputs []*Output // by stream
+
+	// Relay is set in an isolated instance, and takes all that it emits, encoded. The target is an instance, or -1.
+	Relay func(stream, target int, tuple []byte)
 
 	// At is the position in its batch of the tuple at hand.
 	At         int
@@ -44,6 +49,13 @@ type Env struct {
 	woken   atomic.Bool
 	serial  int // of transactions
 	task    *Task
+
+	// Ended says that the input has, and that the present Flush is the last to follow any.
+	Ended bool
+
+	// What the last Setting was made from.
+	toldOrders *Orders
+	toldPlan   *plan.Physical
 }
 
 type effect struct{ commit, undo func() }
@@ -53,6 +65,41 @@ func (e *Env) Next() bool {
 	e.At++
 	return e.At < e.end && (e.At == e.first || !e.due.Load())
 }
+
+// Span gives the tuples of its batch that a bolt is to process. One that does not use Next leaves At after the last
+// that it has processed, or at the one that has failed.
+func (e *Env) Span() (from, to int) { return e.first, e.end }
+
+// Derive sets At for what is emitted next, which derives from no tuple if i is negative.
+func (e *Env) Derive(b *stmgr.Batch, i int) {
+	if i < 0 {
+		e.aimAt(0)
+	} else {
+		e.origins, e.times, e.At = b.Origins, b.Times, i
+	}
+}
+
+// Fail ends the task's attempt. Any goroutine may call it.
+func (e *Env) Fail(err error) {
+	if e.Context.Err() == nil && e.task.Status().Failure == nil {
+		e.task.fail(err)
+	}
+}
+
+// Settings gives the engine's settings as this component sees them.
+func (e *Env) Settings() plan.Settings { return e.task.orders.Config.Settings(e.task.component.Name) }
+
+// LongestMessageTimeout gives the time after which a tuple's trees have timed out, whichever spouts they are from.
+func (e *Env) LongestMessageTimeout() (longest time.Duration) {
+	for _, name := range e.task.Program.Logical.Names() {
+		longest = max(longest, e.task.orders.Config.Settings(name).MessageTimeout)
+	}
+	return longest
+}
+
+// Plan describes the component, and Topology names what it is part of.
+func (e *Env) Plan() *plan.Component { return &e.task.component }
+func (e *Env) Topology() string      { return e.task.Program.Logical.Name }
 
 // aim makes Next go through tuples from..to of a batch.
 func (e *Env) aim(b *stmgr.Batch, from, to int) {

@@ -13,6 +13,7 @@ import (
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
 )
 
 // A panicked is a panic in the user's code.
@@ -86,7 +87,7 @@ func (t *Task) retry(f func() error, pausing func()) error {
 
 func hopeless(err error) bool {
 	_, passed := errors.AsType[*BadRecord](err)
-	return passed || isLate(err) || errors.Is(err, ErrPositionLost)
+	return passed || isLate(err) || errors.Is(err, ErrPositionLost) || errors.Is(err, ErrProcess)
 }
 
 func isLate(err error) bool {
@@ -114,7 +115,7 @@ func (e *Env) conclude(succeeded bool) {
 func (t *Task) giveUp(err error, origin stmgr.Origin, tuple func() string) error {
 	_, bad := errors.AsType[*BadRecord](err)
 	_, rejected := errors.AsType[*Rejection](err)
-	if d := t.definition; !d.DeadLetters || !d.OnError.DeadLetter && !bad && !rejected || t.ctx.Err() != nil {
+	if d := t.definition; !d.DeadLetters || !d.OnError.DeadLetter && !bad && !rejected || errors.Is(err, ErrProcess) || t.ctx.Err() != nil {
 		return tupleError{err, origin}
 	}
 	if !isLate(err) {
@@ -137,11 +138,11 @@ func (t *Task) locate(origin stmgr.Origin) (spout, split string, number uint64) 
 
 // fail reports the error that ends the task.
 func (t *Task) fail(err error) {
-	f := NewFailure(err)
+	f := NewFailure(err, t.Secrets)
 	f.Component, f.Instance = t.component.Name, t.Name()
 	if e, ok := errors.AsType[tupleError](err); ok {
 		if spout, split, number := t.locate(e.origin); number > 0 {
-			f.Position = fmt.Sprintf("record %d of split %q of %s", number, Clip(split, 500), spout)
+			f.Position = fmt.Sprintf("record %d of split %q of %s", number, Clip(t.Secrets.Hide(split), 500), spout)
 		}
 	}
 	t.meter.count(func(s *wire.TaskStats) { s.Errors++ })
@@ -150,14 +151,22 @@ func (t *Task) fail(err error) {
 }
 
 // NewFailure describes an error at a length that fits into the topology's record.
-func NewFailure(err error) *record.Failure {
-	f := &record.Failure{Time: time.Now(), Message: Clip(err.Error(), 2<<10)}
-	if p, ok := errors.AsType[*panicked](err); ok {
-		f.Stack = Clip(string(p.stack), 16<<10)
-	}
+func NewFailure(err error, secrets secret.Filter) *record.Failure {
+	f := &record.Failure{Time: time.Now(), Message: Clip(secrets.Hide(err.Error()), 2<<10)}
+	f.Stack = Clip(secrets.Hide(StackOf(err)), 16<<10)
 	_, damaged := errors.AsType[*checkpoint.DamagedError](err)
 	f.Fatal = damaged || errors.Is(err, ErrExpired) || errors.Is(err, ErrPositionLost)
 	return f
+}
+
+// StackOf gives the stack of a panic or an exception, or "".
+func StackOf(err error) string {
+	if p, ok := errors.AsType[*panicked](err); ok {
+		return string(p.stack)
+	} else if thrown, ok := errors.AsType[*Thrown](err); ok {
+		return thrown.Stack
+	}
+	return ""
 }
 
 // Clip shortens a text to about size bytes.

@@ -24,6 +24,12 @@ func (e *Env) Hold() *Hold {
 	return e.input
 }
 
+// Tracked reports whether the tuple at hand is in any tree.
+func (e *Env) Tracked() bool { return e.input.Tracked() }
+
+// Tracked reports whether the tuple is in any tree, and has yet to be settled.
+func (h *Hold) Tracked() bool { return h != nil && len(h.trees) > 0 }
+
 // Anchor sets what tuples are anchored to when they are emitted, and returns what was set before.
 func (e *Env) Anchor(to []*Hold) []*Hold {
 	before := e.anchors

@@ -46,6 +46,7 @@ func (t *Task) conclude(ended bool) error {
 		return err
 	}
 	t.env.aimAt(0)
+	t.env.Ended = ended
 	return t.operator.Flush()
 }
 

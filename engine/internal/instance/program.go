@@ -24,6 +24,7 @@ type Definition struct {
 	Open    func(*Env) (Operator, error)
 	Streams []*stmgr.Pool // by output
 	Tick    time.Duration // 0 for none
+	Flushes bool          // its operators do something in Flush
 	OnError ErrorPolicy
 	// DeadLetters says that the topology has somewhere for them to go.
 	DeadLetters bool
@@ -159,6 +160,18 @@ var ErrPositionLost = errors.New("the position is lost")
 
 // ErrExpired says that a prepared transaction can never be committed.
 var ErrExpired = errors.New("the transaction has expired")
+
+// ErrProcess says that an instance's process is of no more use. That is no tuple's fault, so no error policy applies.
+var ErrProcess = errors.New("its process has failed")
+
+// A Thrown is an error of the user's code in another process.
+type Thrown struct {
+	Message, Stack string
+	Cause          error // one of this package's, or nil
+}
+
+func (e *Thrown) Error() string { return e.Message }
+func (e *Thrown) Unwrap() error { return e.Cause }
 
 // A Letter is a tuple that was given up.
 type Letter struct {

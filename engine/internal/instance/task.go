@@ -14,6 +14,7 @@ import (
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/storage"
 )
 
@@ -36,6 +37,7 @@ type Config struct {
 	Storage    storage.Storage
 	Streams    *stmgr.Manager
 	Logger     *slog.Logger
+	Secrets    secret.Filter
 	Metrics    prometheus.Registerer
 
 	// Orders gives the container's present orders. Changed is called when the task's Status has changed.
@@ -161,6 +163,7 @@ func (t *Task) Status() Status {
 func (t *Task) report(change func(*Status)) {
 	t.mu.Lock()
 	change(&t.status)
+	t.status.StorageError, t.status.PublishError = t.Secrets.Hide(t.status.StorageError), t.Secrets.Hide(t.status.PublishError)
 	t.mu.Unlock()
 	t.Changed()
 }

@@ -28,7 +28,7 @@ func (b *Batch) Len() int { return len(b.Origins) }
 
 // Values is a column of typed tuples, which only the engine's generic code looks into.
 type Values interface {
-	Encode(to []byte) []byte
+	Encode(to []byte, from, end int) []byte
 	Decode(from []byte, n int) error // replaces the contents; the tuples may alias from
 	Copy(from Values, i int)         // appends one tuple
 	Reserve(n int) unsafe.Pointer    // gives the start of room for n tuples

@@ -34,7 +34,7 @@ func (b *Batch) encode(to []byte) []byte {
 	for _, a := range b.Anchors {
 		to = appendAck(appendInt(to, a.Tuple), a.Ack)
 	}
-	return b.Values.Encode(to)
+	return b.Values.Encode(to, 0, b.Len())
 }
 
 func newEnvelopes() *Pool { return NewPool(func() Values { return nil }) }

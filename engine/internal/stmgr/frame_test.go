@@ -19,9 +19,9 @@ import (
 // octets is a column of one-byte tuples.
 type octets struct{ tuples []byte }
 
-func (o *octets) Encode(to []byte) []byte { return append(to, o.tuples...) }
-func (o *octets) Copy(from Values, i int) { o.tuples = append(o.tuples, from.(*octets).tuples[i]) }
-func (o *octets) Resize(n int)            { o.tuples = o.tuples[:n] }
+func (o *octets) Encode(to []byte, from, end int) []byte { return append(to, o.tuples[from:end]...) }
+func (o *octets) Copy(from Values, i int)                { o.tuples = append(o.tuples, from.(*octets).tuples[i]) }
+func (o *octets) Resize(n int)                           { o.tuples = o.tuples[:n] }
 
 func (o *octets) Reserve(int) unsafe.Pointer { panic("only lanes reserve") }
 

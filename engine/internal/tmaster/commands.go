@@ -23,19 +23,19 @@ import (
 
 // Handle adds the control API to mux.
 func (m *Master) Handle(mux *http.ServeMux) {
-	control.GetStatus.Handle(mux, m.Submission, m.Status)
-	control.Query.Handle(mux, m.Submission, m.query)
-	control.GetDetail.Handle(mux, m.Submission, m.detail)
-	control.GetExceptions.Handle(mux, m.Submission, m.exceptions)
-	control.Evaluate.Handle(mux, m.Submission, m.evaluate)
-	control.Select.Handle(mux, m.Submission, m.selectSeries)
-	control.Update.Handle(mux, m.Submission, m.Update)
-	control.Savepoint.Handle(mux, m.Submission, m.Savepoint)
-	control.SetPaused.Handle(mux, m.Submission, command(m, (*reign).setPaused))
-	control.Stop.Handle(mux, m.Submission, m.Stop)
-	control.ApplyPolicy.Handle(mux, m.Submission, command(m, (*reign).applyPolicy))
-	control.Suspend.Handle(mux, m.Submission, command(m, (*reign).suspend))
-	control.Journal.Handle(mux, m.Submission, command(m, (*reign).journal))
+	control.GetStatus.Handle(mux, m.Status)
+	control.Query.Handle(mux, m.query)
+	control.GetDetail.Handle(mux, m.detail)
+	control.GetExceptions.Handle(mux, m.exceptions)
+	control.Evaluate.Handle(mux, m.evaluate)
+	control.Select.Handle(mux, m.selectSeries)
+	control.Update.Handle(mux, m.Update)
+	control.Savepoint.Handle(mux, m.Savepoint)
+	control.SetPaused.Handle(mux, command(m, (*reign).setPaused))
+	control.Stop.Handle(mux, m.Stop)
+	control.ApplyPolicy.Handle(mux, command(m, (*reign).applyPolicy))
+	control.Suspend.Handle(mux, command(m, (*reign).suspend))
+	control.Journal.Handle(mux, command(m, (*reign).journal))
 }
 
 // command adapts a method of the present reign that has nothing to reply.

@@ -46,7 +46,7 @@ func (r *reign) discover() {
 			if err == nil {
 				w.found = found
 			} else if starting && r.ctx.Err() == nil {
-				w.fatal = instance.NewFailure(err) // at the start it is most likely a mistake, and somebody is waiting
+				w.fatal = instance.NewFailure(err, r.Secrets) // at the start it is most likely a mistake, and somebody is waiting
 			}
 		})
 		if err == nil && found.final() || !wire.Sleep(r.ctx, discoverEvery) {

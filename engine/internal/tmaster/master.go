@@ -22,6 +22,7 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/metricsmgr"
@@ -37,11 +38,12 @@ type Config struct {
 	Node       string
 
 	Listener  net.Listener // for containers
-	HTTP      string       // where the caller serves Handler, if it does
+	HTTP      string       // where Metrics is served, if it is
 	State     statemgr.Manager
 	Storage   storage.Storage
 	Scheduler scheduler.Scheduler
 	Logger    *slog.Logger
+	Secrets   secret.Filter
 	Metrics   *metricsmgr.Manager // nil for a master without metrics, and so without an autopilot
 }
 

@@ -63,7 +63,7 @@ func newPilot(r *reign) (*pilot, error) {
 	}
 	parsed, err := r.parsePolicy(*text)
 	if err != nil { // the egret that accepted it must be newer than the topology's
-		r.update(func(w *world) { w.fatal = instance.NewFailure(err) })
+		r.update(func(w *world) { w.fatal = instance.NewFailure(err, r.Secrets) })
 		parsed = policy.Default()
 	}
 	p.loop.SetPolicy(parsed)
@@ -104,7 +104,7 @@ func (p *pilot) step() {
 		err := instance.Guard(func() (err error) { records, err = l.Step(time.Now()); return err })
 		p.show(records)
 		if err != nil && p.host.ctx.Err() == nil {
-			f := instance.NewFailure(err)
+			f := instance.NewFailure(err, p.host.Secrets)
 			l.Logger.Error("the autopilot has failed", "error", f.Message, "stack", f.Stack)
 			p.shown.Lock()
 			defer p.shown.Unlock()

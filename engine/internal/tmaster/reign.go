@@ -12,6 +12,7 @@ import (
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 )
@@ -97,7 +98,7 @@ func (w *world) load(ctx context.Context, s storage.Storage) (err error) {
 	if last := w.record.Committed(); last.ID > 0 {
 		w.checkpoint, err = checkpoint.Open(ctx, s, last.Folder)
 		if _, damaged := errors.AsType[*checkpoint.DamagedError](err); damaged {
-			w.fatal, err = instance.NewFailure(err), nil
+			w.fatal, err = instance.NewFailure(err, secret.Filter{}), nil
 		}
 	}
 	return err
@@ -240,7 +241,7 @@ func (r *reign) note(what string, err error) {
 			if delete(w.away, what); was {
 				r.Logger.Info(what + " answers again")
 			}
-		} else if w.away[what] = instance.NewFailure(err).Message; !was {
+		} else if w.away[what] = instance.NewFailure(err, r.Secrets).Message; !was {
 			r.Logger.Warn(what+" does not answer", "error", err)
 		}
 	})

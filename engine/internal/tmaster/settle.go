@@ -31,7 +31,7 @@ func (r *reign) settle() {
 		}
 		if rec.Attempt == 1 && rec.Phase == record.Stopping && !rec.Killed {
 			if err := r.checkSinks(); err != nil && r.ctx.Err() == nil {
-				r.update(func(w *world) { w.fatal = instance.NewFailure(err) })
+				r.update(func(w *world) { w.fatal = instance.NewFailure(err, r.Secrets) })
 				continue
 			}
 		}
@@ -46,7 +46,7 @@ func (r *reign) settle() {
 			r.pilot.step() // to judge its last action
 		}
 		if err != nil {
-			if f := instance.NewFailure(err); f.Fatal {
+			if f := instance.NewFailure(err, r.Secrets); f.Fatal {
 				r.update(func(w *world) { w.fatal = f })
 			}
 			wire.Sleep(r.ctx, wire.Backoff(failures, 50*time.Millisecond, 5*time.Second))

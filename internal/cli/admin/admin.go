@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"sync"
 	"time"
 
 	"github.com/egret-stream/egret/internal/cluster"
@@ -25,6 +26,8 @@ type Client struct {
 	*cluster.Cluster
 	Progress Progress
 	User     string // to whom the journal attributes changes
+
+	keys *sync.Map // the copies of topologies' keys
 }
 
 // Progress hears, repeatedly, what an operation is doing, such as "waiting for a master". It may be nil.
@@ -51,7 +54,7 @@ func New(config cluster.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Cluster: opened, User: os.Getenv("USER")}
+	c := &Client{Cluster: opened, User: os.Getenv("USER"), keys: new(sync.Map)}
 	if u, err := user.Current(); err == nil {
 		c.User = u.Username
 	}

@@ -103,7 +103,7 @@ func (c *Client) noteRestart(ctx context.Context, name string, r *record.Record,
 		note.Reason = fmt.Sprintf("container %d was restarted", container)
 	}
 	if m, _, err := c.findMaster(ctx, name, r); err == nil {
-		_, _ = control.Journal.Do(ctx, m.HTTP, m.submission, note)
+		_, _ = callAt(ctx, c, name, m.submission, m.Addr, control.Journal, note)
 	}
 }
 

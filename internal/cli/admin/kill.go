@@ -90,6 +90,7 @@ func (c *Client) deleteRecord(ctx context.Context, name string, r *record.Record
 	if now, err := c.Record(ctx, name); err == nil && (r == nil || now.Submission != r.Submission) {
 		return nil
 	}
+	c.forgetKeys(name)
 	return c.State.Delete(ctx, c.Topology(name).Node())
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/internal/trust"
 	"github.com/egret-stream/egret/scheduler"
 )
 
@@ -28,12 +29,15 @@ const (
 type master struct {
 	record.Location
 	submission string
+	observer   trust.Key
 }
+
+func (m master) target() control.Target { return control.Target{Addr: m.Addr, Key: m.observer} }
 
 func (m master) status(ctx context.Context) (control.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	status, err := control.GetStatus.Do(ctx, m.HTTP, m.submission, struct{}{})
+	status, err := control.GetStatus.Do(ctx, m.target(), struct{}{})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("%w: process %d on %s said nothing for %v", control.ErrNoMaster, m.PID, m.Node, patience)
 	}
@@ -49,9 +53,26 @@ func (c *Client) findMaster(ctx context.Context, name string, r *record.Record) 
 	if err != nil {
 		return master{}, control.Status{}, err
 	}
-	m := master{*location, r.Submission}
-	status, err := m.status(ctx)
-	return m, status, err
+	return c.meet(ctx, name, r.Submission, *location)
+}
+
+func (c *Client) meet(ctx context.Context, name, submission string, at record.Location) (m master, s control.Status, err error) {
+	m = master{Location: at, submission: submission}
+	if m.observer, err = c.key(ctx, name, submission, trust.Observer); err == nil {
+		s, err = m.status(ctx)
+	}
+	return m, s, err
+}
+
+// callAt makes a call once, to the process of a submission at an address, with the least key that will do.
+func callAt[Request, Reply any](
+	ctx context.Context, c *Client, name, submission, addr string, call control.Call[Request, Reply], request Request,
+) (reply Reply, err error) {
+	key, err := c.key(ctx, name, submission, call.Needs())
+	if err != nil {
+		return reply, err
+	}
+	return call.Do(ctx, control.Target{Addr: addr, Key: key}, request)
 }
 
 // findLastMaster is findMaster for when the state manager is away. It goes by the newest submission in storage.
@@ -70,9 +91,7 @@ func (c *Client) findLastMaster(ctx context.Context, name string) (master, contr
 		if err != nil {
 			return master{}, control.Status{}, err
 		}
-		m := master{*location, submission}
-		status, err := m.status(ctx)
-		return m, status, err
+		return c.meet(ctx, name, submission, *location)
 	}
 	return master{}, control.Status{}, errors.New("storage knows of no master")
 }
@@ -128,11 +147,13 @@ func ask[Request, Reply any](
 
 		// A frozen master must not be sent the call, or it could act on it long after the caller has given up.
 		m, _, err := c.findMaster(ctx, name, r)
-		if err != nil {
+		if errors.Is(err, errNoKey) {
+			return "", err
+		} else if err != nil {
 			return "a master", c.checkJob(ctx, name, r)
 		}
 		waitingFor := c.watch(ctx, name, m, effect, func(ctx context.Context) {
-			reply, err = call.Do(ctx, m.HTTP, m.submission, request)
+			reply, err = callAt(ctx, c, name, submission, m.Addr, call, request)
 		})
 		if !errors.Is(err, control.ErrNoMaster) {
 			return "", err

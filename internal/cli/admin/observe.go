@@ -9,6 +9,7 @@ import (
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/scheduler"
 )
 
 // The operations in this file only look, and never wait for a master to come: without one they give what is stored,
@@ -42,7 +43,7 @@ func (c *Client) All(ctx context.Context) (all []record.Topology, err error) {
 func (c *Client) In(role, env string) *Client {
 	shared := *c.Cluster
 	shared.Config.Role, shared.Config.Env = role, env
-	return &Client{Cluster: &shared, Progress: c.Progress, User: c.User}
+	return &Client{Cluster: &shared, Progress: c.Progress, User: c.User, keys: c.keys}
 }
 
 // Detail is Status down to each instance.
@@ -51,11 +52,11 @@ func (c *Client) Detail(ctx context.Context, name string) (control.Detail, error
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if d, err := control.GetDetail.Do(ctx, m.HTTP, m.submission, struct{}{}); err == nil {
+		if d, err := control.GetDetail.Do(ctx, m.target(), struct{}{}); err == nil {
 			d.Status.Away = status.Away
 			return d, nil
 		}
-	} else if !errors.Is(err, control.ErrNoMaster) {
+	} else if !errors.Is(err, control.ErrNoMaster) && !errors.Is(err, scheduler.ErrUnreachable) {
 		return control.Detail{}, err
 	}
 	if status, err = c.Status(ctx, name); err != nil {
@@ -114,7 +115,7 @@ func look[Request, Reply any](
 	if err != nil {
 		return reply, err
 	}
-	return call.Do(ctx, m.HTTP, m.submission, request)
+	return call.Do(ctx, m.target(), request)
 }
 
 // presentMaster finds a master that answers now, with or without the state manager.

@@ -13,51 +13,50 @@ import (
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/packing"
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/internal/record"
 )
 
-// prepare applies a request to what its program described, and packs the result. It changes nothing in the cluster.
+// prepare applies a request to what a release's program has described, and packs the result, starting from a packing
+// that may be empty. It changes nothing in the cluster.
 func (c *Client) prepare(
-	ctx context.Context, request SubmitRequest, d *launch.Description,
-) (s launch.Submission, overridden []string, err error) {
-	l := d.Logical
+	ctx context.Context, r *release, request SubmitRequest, d *launch.Description, from plan.Packing,
+) (overridden []string, err error) {
+	l, s, size := d.Logical, &r.Submission, c.Config.Container
 	l.Name, l.Config = cmp.Or(request.Name, l.Name), l.Config.With(request.Config)
-	if err := errors.Join(plan.CheckName("topology", l.Name), l.CheckConfig(l.Config)); err != nil {
-		return s, nil, err
+	s.Topology, s.ID, s.Paused = c.Topology(l.Name), launch.NewID(), request.Paused
+	s.Spec.Logical, s.Spec.Overrides, s.Spec.Submitted = l, request.Config, time.Now()
+	s.Spec.Size = packing.Size{Resources: plan.Resources{CPU: size.CPU, Memory: size.Memory}, Instances: size.Instances}.OrDefault()
+	if request.Policy != nil {
+		s.Spec.Policy = normalized(*request.Policy)
 	}
-	size := c.Config.Container
-	s = launch.Submission{
-		Topology: c.Topology(l.Name), ID: launch.NewID(), Paused: request.Paused,
-		Spec: record.Spec{
-			Logical: l, Submitted: time.Now(), Version: d.Version,
-			Size: packing.Size{
-				Resources: plan.Resources{CPU: size.CPU, Memory: size.Memory}, Instances: size.Instances,
-			}.OrDefault(),
-		},
+	if err := r.checkSecrets(); err != nil { // before any error can quote one
+		return nil, err
+	}
+	if err := errors.Join(plan.CheckName("topology", l.Name), l.CheckConfig(l.Config)); err != nil {
+		return nil, err
 	}
 
 	var limits policy.Limits
 	if request.Policy != nil {
 		parsed, err := parsePolicy(*request.Policy, d)
 		if err != nil {
-			return s, nil, err
+			return nil, err
 		}
-		s.Spec.Policy, limits = normalized(*request.Policy), parsed.Limits
+		limits = parsed.Limits
 	}
 	if overridden, err = resize(l, request, limits); err != nil {
-		return s, nil, err
+		return nil, err
 	}
 
 	if request.Restore != "" {
 		if s.Restore, err = openCheckpoint(ctx, request.Restore); err != nil {
-			return s, nil, err
+			return nil, err
 		}
 		if err := s.Restore.Fits(l); err != nil {
-			return s, nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
+			return nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
 		}
 	}
-	s.Packing, err = c.pack(ctx, s, request.Containers, limits.Containers)
-	return s, overridden, err
+	s.Packing, err = c.pack(ctx, *s, from, request.Containers, limits.Containers)
+	return overridden, err
 }
 
 // resize sets each component's first size: the request's, or else the program's, brought within the limits.
@@ -96,7 +95,7 @@ func clamp(n int, limit policy.Range) int {
 	return max(limit.Min, min(n, cmp.Or(limit.Max, n)))
 }
 
-func (c *Client) pack(ctx context.Context, s launch.Submission, containers int, limit policy.Range) (plan.Packing, error) {
+func (c *Client) pack(ctx context.Context, s launch.Submission, from plan.Packing, containers int, limit policy.Range) (plan.Packing, error) {
 	const asking = "waiting for the scheduler to list its nodes"
 	l := s.Spec.Logical
 	c.Progress.report(asking)
@@ -110,10 +109,17 @@ func (c *Client) pack(ctx context.Context, s launch.Submission, containers int, 
 	if containers == 0 {
 		request.MinContainers, request.MaxContainers = limit.Min, limit.Max
 	}
+	request.Parallelism = map[string]int{}
+	for _, c := range l.Components {
+		request.Parallelism[c.Name] = c.Parallelism
+	}
+	for _, id := range from.IDs() {
+		request.LastContainer = max(request.LastContainer, id)
+	}
 	for _, node := range nodes {
 		request.Nodes = append(request.Nodes, node.Name)
 	}
-	packed, err := packing.Pack(l, request)
+	packed, err := packing.Repack(l, from, request)
 	if errors.Is(err, packing.ErrFull) {
 		return packed, fmt.Errorf("%s: %w; raise limits.containers.max, or ask for fewer instances", s.Spec.Policy.File, err)
 	} else if err != nil {

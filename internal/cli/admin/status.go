@@ -43,6 +43,8 @@ func (c *Client) Status(ctx context.Context, name string) (control.Status, error
 	_, status, masterErr := c.findMaster(ctx, name, r)
 	if masterErr == nil {
 		return status, nil
+	} else if errors.Is(masterErr, scheduler.ErrDenied) {
+		return status, masterErr
 	}
 
 	// The master may have left because the topology has just ended.
@@ -120,7 +122,7 @@ func (c *Client) Query(ctx context.Context, name string, request control.QueryRe
 	series, err := ask(ctx, c, name, control.Query, request, "the master to evaluate the query")
 	if errors.Is(err, statemgr.ErrUnreachable) {
 		if m, _, findErr := c.findLastMaster(ctx, name); findErr == nil {
-			return control.Query.Do(ctx, m.HTTP, m.submission, request)
+			return callAt(ctx, c, name, m.submission, m.Addr, control.Query, request)
 		}
 	}
 	return series, err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"time"
 
 	"github.com/egret-stream/egret/internal/control"
@@ -29,6 +27,7 @@ type SubmitRequest struct {
 	Parallelism map[string]int
 	Containers  int
 	Policy      *record.Policy
+	Secrets     []string // names of environment variables
 	Paused      bool
 	Restore     string // the URL or path of a savepoint or checkpoint
 	DryRun      bool   // check and pack, and change nothing
@@ -53,11 +52,11 @@ func (c *Client) Submit(ctx context.Context, request SubmitRequest) (Submitted, 
 			return Submitted{}, err
 		}
 	}
-	description, executable, err := request.Program.load(ctx, c.Config.Platform, c.Progress)
+	s, description, err := c.assemble(ctx, request, nil)
 	if err != nil {
 		return Submitted{}, err
 	}
-	s, overridden, err := c.prepare(ctx, request, description)
+	overridden, err := c.prepare(ctx, &s, request, description, plan.Packing{})
 	if err != nil {
 		return Submitted{}, err
 	}
@@ -76,9 +75,9 @@ func (c *Client) Submit(ctx context.Context, request SubmitRequest) (Submitted, 
 	}
 
 	var made leftovers
-	if result.State, err = c.start(ctx, s, request.Program, executable, &made); err != nil {
+	if result.State, err = c.start(ctx, s, &made); err != nil {
 		c.Progress.report("undoing the submission")
-		if undoErr := c.undo(ctx, s, made); undoErr != nil {
+		if undoErr := c.undo(ctx, s.Submission, made); undoErr != nil {
 			err = fmt.Errorf("%w\nthe submission could not be undone: %v; finish that with %s",
 				err, undoErr, c.command("kill", name))
 		}
@@ -110,9 +109,7 @@ func (c *Client) taken(name string) error {
 // leftovers says what a submission may have made besides its files.
 type leftovers struct{ record, job bool }
 
-func (c *Client) start(
-	ctx context.Context, s launch.Submission, p Program, executable []byte, made *leftovers,
-) (control.State, error) {
+func (c *Client) start(ctx context.Context, s release, made *leftovers) (control.State, error) {
 	name := s.Topology.Name
 	failed := func(doing string, err error) (control.State, error) {
 		if ctx.Err() != nil {
@@ -123,7 +120,7 @@ func (c *Client) start(
 
 	const storing = "storing the submission"
 	c.Progress.report(storing)
-	stored, err := c.Storage.PutProgram(ctx, s.Topology.Folder(s.ID).Program(), executable)
+	job, err := c.upload(ctx, s)
 	if err != nil {
 		return failed(storing, err)
 	}
@@ -136,15 +133,7 @@ func (c *Client) start(
 
 	const placing = "waiting for the scheduler to place the containers"
 	c.Progress.report(placing)
-	dir, _ := os.Getwd() // without one, relative paths mean nothing here either
-	env := map[string]string{}
-	maps.Copy(env, p.Env)
-	env[launch.EnvJob] = string(record.Encode(&launch.Job{
-		Cluster: c.Config, Topology: s.Topology, Submission: s.ID, Dir: dir,
-	}))
-	err = c.Scheduler.Submit(ctx, scheduler.Job{
-		Name: s.Topology.Job(), Command: stored.Path, Args: p.Args, Env: env, Containers: launch.Containers(s.Packing),
-	})
+	err = c.schedule(ctx, name, job)
 	if errors.Is(err, scheduler.ErrExists) {
 		return "", fmt.Errorf("%s: %w; if it is left from an earlier topology, end it with %s",
 			name, err, c.command("kill", name))
@@ -152,10 +141,11 @@ func (c *Client) start(
 		return failed(placing, err)
 	}
 	made.job = true
-	return c.awaitStart(ctx, s)
+	return c.awaitStart(ctx, s.Submission, 0)
 }
 
-func (c *Client) awaitStart(ctx context.Context, s launch.Submission) (state control.State, err error) {
+// awaitStart waits until a submission runs, and has committed the checkpoint of some id or a later one.
+func (c *Client) awaitStart(ctx context.Context, s launch.Submission, committed uint64) (state control.State, err error) {
 	name := s.Topology.Name
 	err = c.await(ctx, name, func() (string, error) {
 		r, err := c.Record(ctx, name)
@@ -168,9 +158,9 @@ func (c *Client) awaitStart(ctx context.Context, s launch.Submission) (state con
 			return "", err
 		}
 		switch state = control.StateOf(r); {
-		case state == control.Running, state == control.Paused, state == control.Finished:
+		case state == control.Finished, (state == control.Running || state == control.Paused) && r.Committed().ID >= committed:
 			return "", nil
-		case state == control.Failed, r.Restores >= maxFalseStarts:
+		case state == control.Failed, r.Streak >= maxFalseStarts:
 			failure := failureOf(r)
 			if failure.Stack != "" {
 				return "", fmt.Errorf("%s cannot start: %w%s", name, failure, quoted(failure.Stack))
@@ -179,6 +169,9 @@ func (c *Client) awaitStart(ctx context.Context, s launch.Submission) (state con
 		}
 		if err := c.checkProcesses(ctx, name); err != nil {
 			return "", err
+		}
+		if r.Phase == record.Running {
+			return c.waitingFor(ctx, name, r, "its first checkpoint"), nil
 		}
 		return c.waitingFor(ctx, name, r, "its containers to start"), nil
 	})

@@ -1,0 +1,202 @@
+package process
+
+import (
+	"context"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/schema"
+)
+
+// A Component is a program, and the choice of one of its components.
+type Component struct {
+	Command    func() *exec.Cmd
+	Class      string
+	Parameters map[string]any
+}
+
+// A Wiring is the part of an instance that stays in the container, since it takes knowing the tuples' types.
+type Wiring struct {
+	Shell
+	Inputs  []Input
+	Outputs []Output
+	Trace   bool // event time or dead letters need to know which tuple each emit derives from
+}
+
+// A Shell shows tuples to people, and sends dead letters.
+type Shell interface {
+	Format(b *stmgr.Batch, i int) string
+	Key(b *stmgr.Batch, i int) string
+	DeadLetter(instance.Letter)
+}
+
+// An Input describes a stream that the instance subscribes to.
+type Input struct {
+	Shape  *schema.Shape
+	Fields []string
+}
+
+// An Output is a stream that the instance emits on.
+type Output struct {
+	Fields int
+	// Emit takes the tuple at the start of some natively encoded ones and, unless it is to skip it, sends it. The
+	// target is an instance, or -1.
+	Emit func(tuples []byte, target int, skip bool) (rest []byte, err error)
+}
+
+// A host is an operator that stands in for a process. Each kind of component adds its own methods.
+type host struct {
+	Wiring
+	env    *instance.Env
+	client *Client
+	layout Layout
+	held   map[int64]held // the tracked tuples that the process has yet to settle
+	timer  any            // as of the last answer
+
+	keys    atomic.Int64
+	metrics collector
+	stop    context.CancelFunc
+	polling sync.WaitGroup
+}
+
+// Open starts an instance's process, and gives the operator for its task.
+func Open(env *instance.Env, c Component, w Wiring) (_ instance.Operator, err error) {
+	client, err := Start(env.Context, c.Command(), c.Class, c.Parameters, env.Settings().ProcessTimeout, env.Logger)
+	if err != nil {
+		return nil, err
+	}
+	h := &host{Wiring: w, env: env, client: client, held: map[int64]held{}}
+	if err := instance.Guard(h.open); err != nil {
+		client.Close()
+		return nil, err
+	}
+	polling, stop := context.WithCancel(env.Context)
+	h.stop = stop
+	h.polling.Go(func() { h.poll(polling) })
+	switch env.Plan().Kind {
+	case plan.Spout:
+		return spout{h}, nil
+	case plan.AckedSpout:
+		return ackedSpout{h}, nil
+	}
+	return &bolt{host: h, most: 1}, nil
+}
+
+func (h *host) open() error {
+	h.layout = Layout(Get[string](h.client.Hello, "layout"))
+	described, id := h.env.Plan(), h.env.Identity()
+	setting, _ := h.env.Setting()
+	m := contextMessage(setting)
+	m["op"], m["topology"], m["component"], m["index"], m["key_groups"] = "open", h.env.Topology(), described.Name, h.env.Index, described.KeyGroups
+	m["submission"], m["attempt"], m["task"] = id.Submission, id.Attempt, id.Self.ID
+	var inputs []any
+	for i, in := range described.Inputs {
+		inputs = append(inputs, Message{"component": in.From, "stream": in.Stream, "fields": h.Inputs[i].Fields})
+	}
+	m["inputs"] = inputs
+	if _, err := h.client.Call(m, nil); err != nil {
+		return err
+	}
+	return h.env.Metrics.Register(&h.metrics)
+}
+
+func contextMessage(s instance.Setting) Message {
+	m := Message{"op": "context", "config": s.Config, "parallelism": s.Parallelism, "paused": s.Paused, "instances": s.Instances}
+	if !s.Activated.IsZero() {
+		m["activated"] = s.Activated
+	}
+	return m
+}
+
+// call makes a request for the task, having told the process of any change in its setting.
+func (h *host) call(request Message, each func(Message)) (Message, error) {
+	if setting, changed := h.env.Setting(); changed {
+		if _, err := h.client.Call(contextMessage(setting), nil); err != nil {
+			return nil, err
+		}
+	}
+	if h.layout == Native {
+		request["time"], request["watermark"] = h.env.Time(), h.env.Watermark
+	}
+	last, err := h.client.Call(request, each)
+	if last != nil {
+		h.timer = last["timer"]
+		for range Int(last, "late_tuples") {
+			h.env.Late()
+		}
+	}
+	return last, err
+}
+
+// poll fetches the process's metrics, and so also notices if it ends while its task has nothing to ask of it.
+func (h *host) poll(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-h.client.Ended():
+		case <-ticker.C:
+		}
+		err := instance.Guard(func() error {
+			m, err := h.client.Call(Message{"op": "metrics"}, nil)
+			if err == nil {
+				h.keys.Store(Get[int64](m, "keys"))
+				h.metrics.set(Maps(m, "metrics"))
+			}
+			return err
+		})
+		if err != nil {
+			if ctx.Err() == nil {
+				h.env.Fail(err)
+			}
+			return
+		}
+	}
+}
+
+func (h *host) Tick() error  { return nil }
+func (h *host) Flush() error { return nil }
+
+func (h *host) Close() error {
+	h.stop()
+	h.client.Close()
+	h.polling.Wait()
+	return nil
+}
+
+// An emitted is one emit message, whose tuples are being sent.
+type emitted struct {
+	Output
+	tuples                 []byte
+	at, n                  int
+	first                  int // among all that a spout has emitted for one request
+	targets, causes, times Column
+}
+
+func (h *host) unpack(m Message) *emitted {
+	stream, n := Int(m, "stream"), Int(m, "n")
+	if m.Op() != "emit" || stream < 0 || stream >= len(h.Outputs) || n < 0 || n > maxMessage {
+		Violation("%q of %d tuples on stream %d of %d is not possible here", m.Op(), n, stream, len(h.Outputs))
+	}
+	tuples, err := h.layout.Unpack(h.Outputs[stream].Fields, Get[[]byte](m, "tuples"), n)
+	if err != nil {
+		Violation("on stream %q, %v", h.env.Plan().Outputs[stream].Name, err)
+	}
+	return &emitted{h.Outputs[stream], tuples, 0, n, 0, GetColumn(m, "targets", 4), GetColumn(m, "causes", 4), GetColumn(m, "times", 8)}
+}
+
+// next sends one tuple.
+func (e *emitted) next(skip bool) {
+	var err error
+	if e.tuples, err = e.Emit(e.tuples, int(e.targets.At(e.at, -1)), skip); err != nil {
+		Violation("%v", err)
+	}
+	e.at++
+}

@@ -1,0 +1,177 @@
+package process
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/egret-stream/egret/internal/schema"
+)
+
+// A Layout is how a process likes its tuples.
+type Layout string
+
+// The layouts.
+const (
+	Native  Layout = "native"
+	Rows    Layout = "rows"
+	Columns Layout = "columns"
+)
+
+// The forms of a column. The last three are for a language that can convert a whole column in one call.
+const (
+	asValues byte = iota
+	asText
+	asIntegers
+	asFloats
+)
+
+// Pack lays out n tuples of a shape, which are given in their native encoding and must have so many fields.
+func (l Layout) Pack(shape *schema.Shape, fields int, native []byte, n int) (_ []byte, err error) {
+	if l == Native {
+		return native, nil
+	}
+	var (
+		rows  = make([]byte, 0, len(native)+n*fields)
+		cells = make([][]byte, 0, n*fields) // row by row
+	)
+	for range n {
+		start, first := len(rows), len(cells)
+		if rows, native, err = shape.AppendValues(rows, native); err != nil {
+			return nil, err
+		}
+		for cell, rest := []byte(nil), rows[start:]; len(rest) > 0; cells = append(cells, cell) {
+			if cell, rest, err = schema.CutValue(rest); err != nil {
+				return nil, err
+			}
+		}
+		if got := len(cells) - first; got != fields {
+			return nil, fmt.Errorf("a tuple has %d values, and its stream has %d fields", got, fields)
+		}
+	}
+	if l == Rows {
+		return rows, nil
+	}
+	columns := make([]byte, 0, len(rows)+8*len(cells))
+	for field := range fields {
+		columns = appendColumn(columns, cells[field:], fields)
+	}
+	return columns, nil
+}
+
+// appendColumn appends a column of every stride-th cell, in the best form that all of them allow.
+func appendColumn(to []byte, cells [][]byte, stride int) []byte {
+	form, start := formOf(cells[0]), len(to)
+	for i := stride; i < len(cells) && form != asValues; i += stride {
+		if formOf(cells[i]) != form {
+			form = asValues
+		}
+	}
+	to = append(to, form, 0, 0, 0, 0)
+	for i := 0; i < len(cells); i += stride {
+		switch cell := cells[i]; form {
+		case asText:
+			if i > 0 {
+				to = append(to, 0)
+			}
+			to = append(to, textOf(cell)...)
+		case asIntegers:
+			n, _ := binary.Varint(cell[1:])
+			to = binary.LittleEndian.AppendUint64(to, uint64(n))
+		case asFloats:
+			to = append(to, cell[1:]...)
+		default:
+			to = append(to, cell...)
+		}
+	}
+	binary.LittleEndian.PutUint32(to[start+1:], uint32(len(to)-start-5))
+	return to
+}
+
+func formOf(cell []byte) byte {
+	switch {
+	case cell[0] == schema.TagString && bytes.IndexByte(textOf(cell), 0) < 0:
+		return asText
+	case cell[0] == schema.TagInt:
+		return asIntegers
+	case cell[0] == schema.TagFloat:
+		return asFloats
+	}
+	return asValues
+}
+
+func textOf(cell []byte) []byte {
+	_, size := binary.Uvarint(cell[1:])
+	return cell[1+size:]
+}
+
+var errCount = errors.New("the tuples are not as many as n says, or do not have a value for each field")
+
+// Unpack reverses Pack. Unless the layout is native, it gives rows.
+func (l Layout) Unpack(fields int, data []byte, n int) (native []byte, err error) {
+	if l == Native {
+		return data, nil
+	}
+	native = make([]byte, 0, len(data)+n*(1+fields))
+	columns := []column{{form: asValues, rest: data}} // for rows, one that has every value
+	if l == Columns {
+		if columns, err = cutColumns(data, fields); err != nil {
+			return nil, err
+		}
+	}
+	var row []byte
+	for range n {
+		row = row[:0]
+		for field := range fields {
+			if row, err = columns[min(field, len(columns)-1)].next(row); err != nil {
+				return nil, err
+			}
+		}
+		native = append(binary.AppendUvarint(native, uint64(len(row))), row...)
+	}
+	for _, c := range columns {
+		if len(c.rest) > 0 || c.more && n > 0 {
+			return nil, errCount
+		}
+	}
+	return native, nil
+}
+
+// A column is being read.
+type column struct {
+	form byte
+	rest []byte
+	more bool // of text, whose last string may be empty
+}
+
+func cutColumns(data []byte, fields int) ([]column, error) {
+	var columns []column
+	for len(data) >= 5 && data[0] <= asFloats && int(binary.LittleEndian.Uint32(data[1:])) <= len(data)-5 {
+		end := 5 + binary.LittleEndian.Uint32(data[1:])
+		columns, data = append(columns, column{data[0], data[5:end], data[0] == asText}), data[end:]
+	}
+	if len(data) > 0 || len(columns) != fields {
+		return nil, fmt.Errorf("the tuples are not %d columns of a known form", fields)
+	}
+	return columns, nil
+}
+
+// next appends the column's next value.
+func (c *column) next(to []byte) (_ []byte, err error) {
+	var cell []byte
+	switch {
+	case c.form == asValues && len(c.rest) > 0:
+		cell, c.rest, err = schema.CutValue(c.rest)
+		return append(to, cell...), err
+	case c.more:
+		cell, c.rest, c.more = bytes.Cut(c.rest, []byte{0})
+		return append(binary.AppendUvarint(append(to, schema.TagString), uint64(len(cell))), cell...), nil
+	case len(c.rest) < 8:
+		return nil, errCount
+	}
+	if cell, c.rest = c.rest[:8], c.rest[8:]; c.form == asFloats {
+		return append(append(to, schema.TagFloat), cell...), nil
+	}
+	return binary.AppendVarint(append(to, schema.TagInt), int64(binary.LittleEndian.Uint64(cell))), nil
+}

@@ -1,0 +1,90 @@
+package schema
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Bytes gives the values' own memory, which must not be written to.
+func (v Values) Bytes() []byte { return unsafe.Slice(unsafe.StringData(string(v)), len(v)) }
+
+// at gives the values from a position on.
+func (v Values) at(position int) cursor {
+	c := cursor{rest: v.Bytes()}
+	for range position {
+		c.skipValue(0)
+	}
+	return c
+}
+
+// Hash hashes the values at some positions as Key.Hash does a Go value of the same kind, or a struct of them.
+func (v Values) Hash(positions []int) (uint64, error) {
+	var buf [128]byte
+	key := buf[:0]
+	for _, position := range positions {
+		c := v.at(position)
+		if len(c.rest) == 0 {
+			return 0, errors.New("the tuple has fewer values than its stream has fields")
+		}
+		if len(positions) == 1 && c.rest[0] == TagString {
+			c.byte()
+			return xxh3.Hash(c.take(c.length())), c.err
+		}
+		if key = c.appendKey(key, len(positions) > 1); c.err != nil {
+			return 0, c.err
+		}
+	}
+	return xxh3.Hash(key), nil
+}
+
+// appendKey appends a dynamic value's canonical bytes.
+func (c *cursor) appendKey(to []byte, nested bool) []byte {
+	integer := binary.LittleEndian.AppendUint64
+	if len(c.rest) > 0 && c.rest[0] == TagList {
+		c.byte()
+		for n := c.count(); n > 0 && c.err == nil; n-- {
+			to = c.appendKey(to, true)
+		}
+		return to
+	}
+	switch v := c.value(0).(type) {
+	case nil:
+		return to
+	case bool:
+		if v {
+			return integer(to, 1)
+		}
+		return integer(to, 0)
+	case int64:
+		return integer(to, uint64(v))
+	case uint64:
+		return integer(to, v)
+	case time.Duration:
+		return integer(to, uint64(v))
+	case time.Time:
+		return integer(to, uint64(v.UnixNano()))
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1<<63 { // in Python, 1.0 and 1 are one key
+			return integer(to, uint64(int64(v)))
+		}
+		return integer(to, math.Float64bits(v))
+	case string:
+		return appendText(to, v, nested)
+	case []byte:
+		return appendText(to, string(v), nested)
+	}
+	c.fail(errors.New("a map cannot be a key; group by a string, a number, or a list of those"))
+	return to
+}
+
+func appendText(to []byte, s string, nested bool) []byte {
+	if nested {
+		return appendString(to, s)
+	}
+	return append(to, s...)
+}
