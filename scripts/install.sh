@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [cmake] [cppcheck] [golangci-lint] [flink]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [cmake] [cppcheck] [chromium] [golangci-lint] [js-linters] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -9,6 +9,7 @@ PATH=$PATH:$tools/bin
 nomad_version=1.11.3
 linter_version=2.12.2
 flink_version=2.2.0
+js_linters=(eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2)
 
 have() { command -v "$1" >/dev/null; }
 
@@ -85,6 +86,16 @@ for name; do
     have cppcheck || from_debian cppcheck ||
       echo "Cannot install cppcheck. Put it on PATH."
     ;;
+  chromium)
+    have chromium || have google-chrome || from_debian chromium ||
+      echo "Cannot install Chromium, so the UI's tests cannot run. Put chromium or google-chrome on PATH."
+    ;;
+  js-linters)
+    [ "$(cat "$tools/js/versions" 2>/dev/null)" = "${js_linters[*]}" ] ||
+      { npm install --prefix "$tools/js" --silent --no-audit --no-fund --ignore-scripts --save-exact "${js_linters[@]}" &&
+        echo "${js_linters[*]}" >"$tools/js/versions"; } ||
+      echo "Cannot install ${js_linters[*]}. Put npm, with Node.js 20.19 or later, on PATH."
+    ;;
   golangci-lint)
     have golangci-lint || from_conda_forge golangci-lint $linter_version ||
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
@@ -96,7 +107,7 @@ for name; do
       echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, cmake, cppcheck, golangci-lint and flink, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, cmake, cppcheck, chromium, golangci-lint, js-linters and flink, but not $name" >&2
     exit 2
     ;;
   esac

@@ -23,4 +23,7 @@ check go vet -tags long ./...
 check bash scripts/cpp.sh lint
 bash scripts/install.sh golangci-lint
 check golangci-lint run --allow-parallel-runners ./...
+bash scripts/install.sh js-linters
+check .tools/js/node_modules/.bin/tsc --project tracker/internal/ui
+check env NODE_PATH="$PWD/.tools/js/node_modules" .tools/js/node_modules/.bin/eslint tracker/internal/ui/static
 exit $status

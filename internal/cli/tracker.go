@@ -34,7 +34,7 @@ func trackerCommand(c *console) *cobra.Command {
 }
 
 func uiCommand(c *console) *cobra.Command {
-	return serverCommand(c, 8889, nil, &cobra.Command{
+	return serverCommand(c, 8889, tracker.UI(), &cobra.Command{
 		Use:   "ui [CLUSTER...]",
 		Short: "Show the topologies and their autopilots in a browser",
 		Long:  "Serve the web UI, and all that `egret tracker` does.\n\n" + serverHelp,
