@@ -108,6 +108,7 @@ func TestDemo(t *testing.T) {
 			`(?s)load rises.*under_provisioned[^\n]* → scale.*\d  helped `,
 			`(?s)takes 4 times.*slow_host[^\n]* → reschedule`,
 			`(?s)load rises.*node n\d now takes 4 times.*load falls`,
+			`in a browser at http://127\.0\.0\.1:\d+/#/local/default/default/demo-\w+\n`,
 			`rate \d+/s +lag \d`, `All 74,920 words were counted exactly once`, `nothing is left running`)
 		if status != 0 || strings.Contains(output, "\x1b") {
 			t.Errorf("got status %d, want 0 and no terminal escapes", status)

@@ -26,17 +26,14 @@ const chartGutter = 11
 // render draws the times from..to on at least two rows, between the name and present value and the peak.
 func (c *chart) render(from, to time.Duration, width, height int) []line {
 	values := c.columns(from, to, max(1, width-2*chartGutter))
-	peak, now := 0.0, "unknown"
+	peak := 0.0
 	for _, v := range values {
 		if v > peak {
 			peak = v
 		}
 	}
-	if n := len(c.points); n > 0 && !math.IsNaN(c.points[n-1].value) {
-		now = c.format(c.points[n-1].value)
-	}
 	left, right := make([]line, height), make([]line, height)
-	left[height-2], left[height-1] = styled(faint, c.name), styled(bold, now)
+	left[height-2], left[height-1] = styled(faint, c.name), styled(bold, c.now())
 	right[height-2], right[height-1] = styled(faint, " peak"), styled(faint, " "+c.format(peak))
 
 	blocks := []rune(" ▁▂▃▄▅▆▇█")
@@ -53,6 +50,14 @@ func (c *chart) render(from, to time.Duration, width, height int) []line {
 		lines[row] = left[row].fit(chartGutter).add(c.style, bars.String()).join(right[row])
 	}
 	return lines
+}
+
+// now writes the present value.
+func (c *chart) now() string {
+	if n := len(c.points); n > 0 && !math.IsNaN(c.points[n-1].value) {
+		return c.format(c.points[n-1].value)
+	}
+	return "unknown"
 }
 
 // columns gives the highest value in each of n equal parts of a time. A point holds until the next one.

@@ -29,8 +29,9 @@ func demoCommand(c *console) *cobra.Command {
 load again. The autopilot is told of none of this, and answers each. At the end the demo checks
 that every word was counted exactly once, and removes its topology, which it also does on Ctrl-C.
 
-On a terminal it is a live view, and in a pipe it prints plain lines. The autopilot needs some
-seconds to measure each change, so in a story of under a minute it may not answer them all.`,
+On a terminal it is a live view, and in a pipe it prints plain lines. It also serves the web UI on
+loopback, and prints its address. The autopilot needs some seconds to measure each change, so in a
+story of under a minute it may not answer them all.`,
 		Example: `  egret demo
   egret demo --duration 1m --cluster dev | tee demo.log`,
 		Args:              arguments(),
@@ -66,7 +67,7 @@ func runDemo(ctx context.Context, c *console, client *admin.Client, length time.
 	if err := d.Start(ctx); err != nil {
 		return err
 	}
-	err := tellDemo(ctx, c, d, client.Label(), length)
+	err := tellDemo(ctx, c, d, client, length)
 	if purgeErr := d.Purge(ctx); purgeErr != nil {
 		return errors.Join(err, purgeErr)
 	}
@@ -77,7 +78,13 @@ func runDemo(ctx context.Context, c *console, client *admin.Client, length time.
 	return err
 }
 
-func tellDemo(ctx context.Context, c *console, d *demo.Demo, cluster string, length time.Duration) error {
+func tellDemo(ctx context.Context, c *console, d *demo.Demo, client *admin.Client, length time.Duration) (err error) {
+	ui, err := serveDemoUI(ctx, idOf(client, d.Name))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, ui.close()) }()
+	c.printf("Watch it in a browser at %s\n", ui.address)
 	var (
 		last   demo.Scene
 		view   = newView(length)
@@ -87,13 +94,17 @@ func tellDemo(ctx context.Context, c *console, d *demo.Demo, cluster string, len
 	if screen != nil {
 		told.width = c.width
 	}
-	err := d.Play(ctx, func(s demo.Scene) error {
+	err = d.Play(ctx, func(s demo.Scene) error {
+		topology, err := ui.tracker.Topology(ctx, ui.id)
+		if err != nil {
+			return err
+		}
 		last = s
-		view.observe(s.Elapsed, s.Status, s.Journal)
+		view.observe(s.Elapsed, topology, s.Journal)
 		told.observe(s)
 		if screen != nil {
 			screen.draw(func(width, height int) []line {
-				return view.render(demoHeader(s, cluster, length, width), demoFooter(d.Policy), width, height)
+				return view.render(demoHeader(s, client.Label(), length, width), demoFooter(d.Policy, ui.address), width, height)
 			})
 		} else {
 			told.measure(s.Elapsed, view)
@@ -148,10 +159,12 @@ func demoHeader(s demo.Scene, cluster string, length time.Duration, width int) [
 	}
 }
 
-func demoFooter(p demo.Policy) []line {
-	return []line{styled(faint, "policy").fit(chartGutter).add(faint,
-		fmt.Sprintf("max_lag %v, catch_up %v, scale_up for %v, scale_down for %v",
-			p.MaxLag, p.CatchUp, p.ScaleUp, p.ScaleDown))}
+func demoFooter(p demo.Policy, address string) []line {
+	return []line{
+		styled(faint, "policy").fit(chartGutter).add(faint,
+			fmt.Sprintf("max_lag %v, catch_up %v, scale_up for %v, scale_down for %v", p.MaxLag, p.CatchUp, p.ScaleUp, p.ScaleDown)),
+		styled(faint, "web UI").fit(chartGutter).add(cyan, address),
+	}
 }
 
 // A narrator turns the demo's scenes into plain lines, one for each thing that is new.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -122,3 +123,25 @@ func (s *screen) draw(render func(width, height int) []line) {
 }
 
 func (s *screen) close() { s.console.write("\x1b[?25h\x1b[?1049l") }
+
+// untilQuitKey gives a context that q or Ctrl-C ends, and a function that gives the keyboard back. Meanwhile no key
+// is echoed. Its reader lasts until one of those keys or the end of the process, since a terminal's read cannot be
+// interrupted.
+func untilQuitKey(ctx context.Context) (context.Context, func()) {
+	const ctrlC = 3
+	fd := int(os.Stdin.Fd())
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return ctx, func() {} // there is no keyboard, and a signal ends it as usual
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		for key := make([]byte, 1); key[0] != 'q' && key[0] != ctrlC; {
+			if _, err := os.Stdin.Read(key); err != nil {
+				return
+			}
+		}
+	}()
+	return ctx, func() { _ = term.Restore(fd, before) } // which fails only if the terminal has hung up
+}

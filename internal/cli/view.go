@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -10,52 +11,53 @@ import (
 
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/tracker"
 )
 
 // A view is a running topology on one screen: its input rate, lag and size over time, its components and nodes,
 // and the autopilot's decisions. Its owner adds a header and a footer.
 type view struct {
-	window time.Duration // of the charts, which scroll once it is full
+	window time.Duration          // of the charts, which scroll once it is full
+	stamp  func(time.Time) string // writes the time of a decision; by default on the view's clock
 
-	start   time.Time // of the view's clock
-	elapsed time.Duration
-	status  control.Status
-	journal []healthmgr.Record
-	nodes   map[string]bool // all that have had an instance, so that one that is left is seen to be empty
+	start    time.Time // of the view's clock
+	elapsed  time.Duration
+	topology tracker.Topology
+	journal  []healthmgr.Record
+	nodes    map[string]bool // all that have had an instance, so that one that is left is seen to be empty
 
 	rate, lag, instances chart
 }
 
 func newView(window time.Duration) *view {
-	return &view{
+	v := &view{
 		window:    window,
 		nodes:     map[string]bool{},
 		rate:      chart{name: "rate", style: cyan, floor: 1, format: perSecond},
 		lag:       chart{name: "lag", style: yellow, floor: 2, format: func(s float64) string { return fmt.Sprintf("%.1fs", s) }},
 		instances: chart{name: "instances", style: magenta, floor: 8, format: func(n float64) string { return fmt.Sprint(n) }},
 	}
+	v.stamp = func(at time.Time) string { return stopwatch(at.Sub(v.start)) }
+	return v
 }
 
-// observe takes in how the topology stands at a time on the view's clock.
-func (v *view) observe(elapsed time.Duration, s control.Status, journal []healthmgr.Record) {
-	v.start, v.elapsed, v.status, v.journal = time.Now().Add(-elapsed), elapsed, s, journal
-	rate, lag, instances := math.NaN(), math.NaN(), 0.0
-	if len(s.Order) > 0 {
-		rate = s.Components[s.Order[0]].Rate
+// observe takes in how the topology stands at a time on the view's clock. Stale figures leave a gap in the charts.
+func (v *view) observe(elapsed time.Duration, t tracker.Topology, journal []healthmgr.Record) {
+	v.start, v.elapsed, v.topology, v.journal = time.Now().Add(-elapsed), elapsed, t, journal
+	summary, rate, lag := t.Summary(), math.NaN(), math.NaN()
+	if !t.Stale && slices.ContainsFunc(t.Components, func(c control.ComponentDetail) bool { return c.IsSpout() && c.Measured }) {
+		rate = summary.Rate
 	}
-	if s.LagSeconds != nil {
-		lag = *s.LagSeconds
+	if !t.Stale && summary.LagSeconds != nil {
+		lag = *summary.LagSeconds
 	}
-	for _, c := range s.Components {
-		instances += float64(c.Parallelism)
-	}
-	for c, value := range map[*chart]float64{&v.rate: rate, &v.lag: lag, &v.instances: instances} {
+	for c, value := range map[*chart]float64{&v.rate: rate, &v.lag: lag, &v.instances: float64(summary.Instances)} {
 		c.points = append(c.points, point{elapsed, value})
 		for c.points[0].at < elapsed-v.window {
 			c.points = c.points[1:]
 		}
 	}
-	for _, c := range s.Containers {
+	for _, c := range t.Status.Containers {
 		if len(c.Instances) > 0 {
 			v.nodes[c.Node] = true
 		}
@@ -64,31 +66,27 @@ func (v *view) observe(elapsed time.Duration, s control.Status, journal []health
 
 // summary is the view in one plain line.
 func (v *view) summary() string {
-	lag := "unknown"
-	if v.status.LagSeconds != nil {
-		lag = v.lag.format(*v.status.LagSeconds)
-	}
 	var sizes []string
-	for _, name := range v.status.Order {
-		sizes = append(sizes, fmt.Sprintf("%s %d", name, v.status.Components[name].Parallelism))
+	for _, c := range v.topology.Components {
+		sizes = append(sizes, fmt.Sprintf("%s %d", c.Name, len(c.Instances)))
 	}
-	rate := v.rate.points[len(v.rate.points)-1].value
-	return fmt.Sprintf("rate %-6s lag %-6s instances: %s", perSecond(rate), lag, strings.Join(sizes, ", "))
+	return fmt.Sprintf("rate %-6s lag %-6s instances: %s", v.rate.now(), v.lag.now(), strings.Join(sizes, ", "))
 }
 
-// render fills a screen. On a small one the charts go first, and then the table.
+// render fills a screen. On a small one the charts go first, and then the components that matter least.
 func (v *view) render(header, footer []line, width, height int) []line {
-	const minDecisions = 5
-	lines, table := append(slices.Clone(header), nil), v.table(width)
-	room := height - len(lines) - len(footer)
-	if spare := room - len(table) - 1 - minDecisions; spare >= 3*2+1 {
+	const minDecisions, minTable = 5, 3
+	lines := append(slices.Clone(header), nil)
+	room := height - len(lines) - len(footer) - 1 - minDecisions
+	table := v.table(width, max(room, minTable))
+	if spare := room - len(table); spare >= 3*2+1 {
 		rows := min(max(2, spare/6), 5)
 		for _, c := range []*chart{&v.rate, &v.lag, &v.instances} {
 			lines = append(lines, c.render(max(0, v.elapsed-v.window), max(v.elapsed, v.window), width, rows)...)
 		}
 		lines = append(lines, nil)
 	}
-	if room > len(table)+minDecisions {
+	if room >= len(table) {
 		lines = append(append(lines, table...), nil)
 	}
 	lines = append(lines, v.decisions(width, height-len(lines)-len(footer))...)
@@ -100,29 +98,20 @@ func (v *view) render(header, footer []line, width, height int) []line {
 	return lines
 }
 
-// table has the components at the left and the nodes at the right.
-func (v *view) table(width int) []line {
-	names := chartGutter
-	for _, name := range v.status.Order {
-		names = max(names, len(name)+1)
+// table has the components at the left and the nodes at the right, on at most height lines.
+func (v *view) table(width, height int) []line {
+	left, leftWidth := v.components(height), 0
+	for _, l := range left {
+		leftWidth = max(leftWidth, l.width()+2)
 	}
-	const row, bar = "%-*s%4v%10s  ", 8
-	left := []line{styled(faint, fmt.Sprintf(row+"busy", names, "component", "size", "rate"))}
-	for _, name := range v.status.Order {
-		c := v.status.Components[name]
-		filled, color := min(max(int(math.Round(c.Utilization*bar)), 0), bar), green
-		if c.Utilization >= 0.95 {
-			color = red
-		}
-		left = append(left, styled(plain, fmt.Sprintf(row, names, name, c.Parallelism, perSecond(c.Rate))).
-			add(color, strings.Repeat("━", filled)).add(faint, strings.Repeat("─", bar-filled)).
-			add(plain, fmt.Sprintf("%5s", percent(c.Utilization))))
-	}
-	right, leftWidth := v.placement(), left[len(left)-1].width()+3
 	if leftWidth+16 > width {
 		return left
 	}
-	lines := make([]line, max(len(left), min(len(right), 8)))
+	right := v.placement()
+	lines := make([]line, max(len(left), min(len(right), 8, height)))
+	if len(right) > len(lines) {
+		right[len(lines)-1] = styled(faint, "and "+counted(len(right)-len(lines)+1, "more node"))
+	}
 	for i := range lines {
 		if i < len(left) {
 			lines[i] = left[i]
@@ -134,13 +123,69 @@ func (v *view) table(width int) []line {
 	return lines
 }
 
+// components lists them on at most height lines. If not all fit, it keeps the bottlenecks, and then the busiest.
+func (v *view) components(height int) []line {
+	const row, longestName = "%4v%10s  ", 24
+	shown := slices.Clone(v.topology.Components)
+	if len(shown) >= height {
+		weight := func(c control.ComponentDetail) float64 {
+			if c.Pressure == control.Culprit {
+				return 2
+			}
+			return c.Utilization
+		}
+		slices.SortStableFunc(shown, func(a, b control.ComponentDetail) int { return cmp.Compare(weight(b), weight(a)) })
+		shown = shown[:height-2]
+	}
+	names := chartGutter
+	for _, c := range shown {
+		names = max(names, min(len(c.Name), longestName)+1)
+	}
+	lines := []line{styled(faint, "component").fit(names).add(faint, fmt.Sprintf(row+"busy", "size", "rate"))}
+	for _, c := range shown {
+		rate := "unknown"
+		if c.Measured {
+			rate = perSecond(c.Rate)
+		}
+		lines = append(lines, styled(plain, c.Name).fit(names).add(plain, fmt.Sprintf(row, len(c.Instances), rate)).join(workLine(c.Work)))
+	}
+	if hidden := len(v.topology.Components) - len(shown); hidden > 0 {
+		lines = append(lines, styled(faint, fmt.Sprintf("and %d that are less busy", hidden)))
+	}
+	return lines
+}
+
+// workLine has a bar that is solid for the time busy and dotted for the time blocked, and the part in backpressure.
+func workLine(w control.Work) line {
+	const bar, roleWidth = 8, len(" bottleneck")
+	if !w.Measured {
+		return nil
+	}
+	cells := func(share float64, most int) int { return min(max(int(math.Round(share*bar)), 0), most) }
+	busy, color := cells(w.Utilization, bar), green
+	if w.Utilization >= 0.95 {
+		color = red
+	}
+	blocked := cells(w.Backpressure, bar-busy)
+	var role line
+	switch w.Pressure {
+	case control.Culprit:
+		role = styled(bold+";"+red, " bottleneck")
+	case control.Victim:
+		role = styled(yellow, " held back")
+	}
+	return styled(color, strings.Repeat("━", busy)).add(yellow, strings.Repeat("┅", blocked)).
+		add(faint, strings.Repeat("─", bar-busy-blocked)).add(plain, fmt.Sprintf("%5s", percent(w.Utilization))).
+		join(role.fit(roleWidth))
+}
+
 // placement says what runs on each node.
 func (v *view) placement() []line {
 	running, names := map[string]map[string]int{}, len("node")
 	for node := range v.nodes {
 		running[node], names = map[string]int{}, max(names, len(node))
 	}
-	for _, c := range v.status.Containers {
+	for _, c := range v.topology.Status.Containers {
 		for _, instance := range c.Instances {
 			running[c.Node][instance[:max(0, strings.LastIndex(instance, "-"))]]++
 		}
@@ -148,7 +193,7 @@ func (v *view) placement() []line {
 	lines := []line{styled(faint, "node").fit(names+1).add(faint, "instances")}
 	for _, node := range slices.Sorted(maps.Keys(running)) {
 		l := styled(plain, node).fit(names)
-		for _, name := range v.status.Order {
+		for _, name := range v.topology.Status.Order {
 			if n := running[node][name]; n == 1 {
 				l = l.add(plain, " "+name)
 			} else if n > 1 {
@@ -169,7 +214,7 @@ func (v *view) decisions(width, height int) []line {
 		return nil
 	}
 	heading := styled(faint, "autopilot")
-	if a := v.status.Autopilot; a != nil && len(a.Waiting) > 0 {
+	if a := v.topology.Status.Autopilot; a != nil && len(a.Waiting) > 0 && !v.topology.Stale {
 		heading = heading.fit(chartGutter).add(faint, a.Waiting[0])
 	}
 	const kept = 2 // lines, for the evidence of the latest
@@ -205,7 +250,7 @@ func (v *view) headline(r healthmgr.Record, width int) line {
 	default:
 		outcome = styled(red, " ✗ "+string(r.Outcome))
 	}
-	return spread(styled(faint, stopwatch(r.Time.Sub(v.start))).add(bold, "  "+decision(r)), outcome, width)
+	return spread(styled(faint, v.stamp(r.Time)).add(bold, "  "+decision(r)), outcome, width)
 }
 
 // stopwatch writes a time as minutes and seconds.

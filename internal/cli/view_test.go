@@ -10,6 +10,8 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/demo"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/tracker"
 )
 
 func plainText(lines []line) []string {
@@ -20,22 +22,37 @@ func plainText(lines []line) []string {
 	return text
 }
 
+// pressedTopology has a spout that its one bolt holds back.
+func pressedTopology() tracker.Topology {
+	return tracker.Topology{Detail: control.Detail{
+		Status: control.Status{
+			Order:      []string{"read-all", "count"},
+			Containers: []control.Container{{Node: "n1", Instances: []string{"read-all-0", "count-0", "count-1"}}},
+			Autopilot:  &control.Autopilot{Waiting: []string{"all is well\x1b[2J"}},
+		},
+		Components: []control.ComponentDetail{
+			{
+				Name: "read-all", Kind: plan.Spout, Instances: make([]control.Instance, 1),
+				Work: control.Work{Measured: true, Rate: 240, Backpressure: 0.9, Pressure: control.Victim},
+			},
+			{
+				Name: "count", Kind: plan.Bolt, Instances: make([]control.Instance, 2),
+				Work: control.Work{Measured: true, Utilization: 1, Pressure: control.Culprit},
+			},
+		},
+	}}
+}
+
 func busyView() *view {
-	v := newView(time.Minute)
-	status := control.Status{
-		Order:      []string{"read-all", "count"},
-		Components: map[string]control.Component{"read-all": {Parallelism: 1, Rate: 240}, "count": {Parallelism: 2, Utilization: 1}},
-		Containers: []control.Container{{Node: "n1", Instances: []string{"read-all-0", "count-0", "count-1"}}},
-		Autopilot:  &control.Autopilot{Waiting: []string{"all is well\x1b[2J"}},
-	}
-	v.observe(0, status, nil)
-	status.Containers[0].Node = "n2"
+	v, topology := newView(time.Minute), pressedTopology()
+	v.observe(0, topology, nil)
+	topology.Status.Containers[0].Node = "n2"
 	journal := slices.Repeat([]healthmgr.Record{{
 		Time: time.Now(), Diagnosis: "under_provisioned", Action: "scale", Outcome: healthmgr.Helped,
 		Reason: strings.Repeat("evidence ", 20), Measured: "better",
 	}}, 4)
 	journal[3].Diagnosis, journal[3].Reason = "slow_host", "n1 is slow\n"+journal[3].Reason
-	v.observe(90*time.Second, status, journal)
+	v.observe(90*time.Second, topology, journal)
 	return v
 }
 
@@ -60,7 +77,33 @@ func TestTheViewShowsMeasuresNodesAndTheLatestEvidence(t *testing.T) {
 	text := strings.Join(plainText(busyView().render(nil, nil, 79, 24)), "\n")
 	for _, want := range []string{
 		"240/s", "unknown", "100%", "n1   none", "n2   read-all count×2", "slow_host → scale", "✓ helped", "n1 is slow", "then: better",
+		"┅┅┅┅┅┅┅─   0% held back", "━━━━━━━━ 100% bottleneck",
 	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in\n%s", want, text)
+		}
+	}
+}
+
+func TestASmallScreenKeepsTheBottleneckOfManyComponents(t *testing.T) {
+	v, topology := newView(time.Minute), pressedTopology()
+	topology.Components[1].Utilization = 0.3 // the mean, with one hot instance
+	busier := control.ComponentDetail{Name: "step", Work: control.Work{Measured: true, Utilization: 0.7}}
+	topology.Components = append(slices.Repeat([]control.ComponentDetail{busier}, 28), topology.Components...)
+	v.observe(0, topology, nil)
+	text := strings.Join(plainText(v.render(nil, nil, 79, 24)), "\n")
+	if !strings.Contains(text, "30% bottleneck") || !strings.Contains(text, "and 15 that are less busy") {
+		t.Errorf("got\n%s", text)
+	}
+}
+
+func TestStaleFiguresAreDatedAndNotCharted(t *testing.T) {
+	v, topology := newView(time.Minute), pressedTopology()
+	topology.Time, topology.Measured, topology.Stale = time.Now(), new(time.Now().Add(-40*time.Second)), true
+	topology.Health, topology.Problems, topology.Status.LagSeconds = "degraded", []string{"the master is away\x1b[2J"}, new(1.0)
+	v.observe(0, topology, nil)
+	text := strings.Join(plainText(topHeader(topology, "local", 79)), "\n") + "\n" + v.summary()
+	for _, want := range []string{"! degraded", "figures are from 40s ago", "the master is away\n", "rate unknown lag unknown"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in\n%s", want, text)
 		}
