@@ -3,6 +3,7 @@ package trust
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -50,7 +51,7 @@ func (d Dialer) Dial(ctx context.Context, addr string) (net.Conn, error) {
 func (k Key) config(known func(ed25519.PublicKey) bool) *tls.Config {
 	// TLS wants a certificate around the key. Nothing else in it is ever looked at.
 	template := &x509.Certificate{NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)}
-	certificate, err := x509.CreateCertificate(nil, template, template, k.public(), k.private())
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, k.public(), k.private())
 	if err != nil {
 		panic(fmt.Sprintf("trust: making a certificate: %v", err))
 	}
