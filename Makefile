@@ -36,6 +36,6 @@ fuzz:
 lint:
 	@bash scripts/lint.sh
 
-# Installs Nomad, ZooKeeper, Prometheus, Alertmanager, kcat, CMake and Chromium where it can.
+# Installs Nomad, ZooKeeper, Prometheus, Alertmanager, kcat, SeaweedFS, carbon, CMake and Chromium where it can.
 tools:
-	@bash scripts/install.sh nomad zookeeper prometheus alertmanager kcat cmake chromium
+	@bash scripts/install.sh nomad zookeeper prometheus alertmanager kcat seaweedfs carbon cmake chromium

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [cmake] [cppcheck] [chromium] [golangci-lint] [js-linters] [flink]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [seaweedfs] [carbon] [cmake] [cppcheck] [chromium] [golangci-lint] [js-linters] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -7,18 +7,19 @@ tools=$PWD/.tools
 PATH=$PATH:$tools/bin
 
 nomad_version=1.11.3
+seaweedfs_version=4.18
 linter_version=2.12.2
 flink_version=2.2.0
 js_linters=(eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2)
 
 have() { command -v "$1" >/dev/null; }
 
-from_conda_forge() { # NAME VERSION
+from_conda_forge() { # NAME VERSION [PROGRAM]
   have micromamba || return
   echo "Installing $1 $2 from conda-forge in .tools"
   # One environment each, since creating an environment replaces what is in its folder.
   micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "$1=$2" >/dev/null &&
-    mkdir -p "$tools/bin" && ln -sf "../$1/bin/$1" "$tools/bin/$1"
+    mkdir -p "$tools/bin" && ln -sf "../$1/bin/${3:-$1}" "$tools/bin/${3:-$1}"
 }
 
 from_debian() { # PACKAGE
@@ -34,7 +35,7 @@ from_debian() { # PACKAGE
 }
 
 # Debian starts a server as it installs it, on every interface, and again at each boot. The tests start their own.
-from_debian_without_service() ( # PACKAGE
+from_debian_without_service() ( # PACKAGE [SERVICE]
   have apt-get || return
   root=(env) veto=/usr/sbin/policy-rc.d
   [ "$(id -u)" = 0 ] || root=(sudo -n)
@@ -43,7 +44,7 @@ from_debian_without_service() ( # PACKAGE
     trap '"${root[@]}" rm -f $veto' EXIT
     printf '#!/bin/sh\nexit 101\n' | "${root[@]}" install -m 755 /dev/stdin $veto || return
   fi
-  from_debian "$1" && "${root[@]}" /usr/sbin/update-rc.d "$1" disable
+  from_debian "$1" && "${root[@]}" /usr/sbin/update-rc.d "${2:-$1}" disable
 )
 
 # The places in which internal/devcluster looks.
@@ -96,6 +97,14 @@ for name; do
         echo "${js_linters[*]}" >"$tools/js/versions"; } ||
       echo "Cannot install ${js_linters[*]}. Put npm, with Node.js 20.19 or later, on PATH."
     ;;
+  seaweedfs)
+    have weed || from_conda_forge seaweedfs $seaweedfs_version weed ||
+      echo "Cannot install SeaweedFS, so the tests of S3 cannot run. Put weed on PATH."
+    ;;
+  carbon)
+    have carbon-cache || from_debian_without_service graphite-carbon carbon-cache ||
+      echo "Cannot install Graphite's carbon, so its test cannot run. Put carbon-cache on PATH."
+    ;;
   golangci-lint)
     have golangci-lint || from_conda_forge golangci-lint $linter_version ||
       GOBIN=$tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version ||
@@ -107,7 +116,7 @@ for name; do
       echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, cmake, cppcheck, chromium, golangci-lint, js-linters and flink, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, seaweedfs, carbon, cmake, cppcheck, chromium, golangci-lint, js-linters and flink, but not $name" >&2
     exit 2
     ;;
   esac

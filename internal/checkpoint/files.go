@@ -154,6 +154,8 @@ func classify(err error, address string) error {
 		return &DamagedError{address, "is missing"}
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return &DamagedError{address, "is damaged: it is cut short"}
+	case errors.Is(err, storage.ErrDamaged):
+		return &DamagedError{address, "is damaged: its checksum is wrong"}
 	}
 	return err
 }

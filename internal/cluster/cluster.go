@@ -71,6 +71,9 @@ func (c Config) Open() (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
+	if c.Scheduler == SchedulerLocal {
+		store = storage.Private(store)
+	}
 	sched, err := c.openScheduler()
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
@@ -16,8 +17,14 @@ type Credentials struct {
 	Storage storage.Credentials  `json:"storage,omitzero"`
 }
 
-// loadCredentials takes from the environment only what this cluster's services can use.
+// loadCredentials takes from the environment only what this cluster's services can use. It also fixes where the
+// storage is, which a container's environment would not say.
 func (c *Config) loadCredentials() error {
+	address, err := storage.AddressFromEnv(c.Storage)
+	if err != nil {
+		return err
+	}
+	c.Storage = address
 	var stateErr, storageErr error
 	c.Credentials.State, stateErr = statemgr.CredentialsFromEnv(c.State)
 	c.Credentials.Storage, storageErr = storage.CredentialsFromEnv(c.Storage)
@@ -26,8 +33,31 @@ func (c *Config) loadCredentials() error {
 
 // ForContainers gives the credentials of every container, and those of the master, which include them.
 func (c Config) ForContainers() (all, master Credentials) {
-	all = Credentials{State: c.Credentials.State, Storage: c.Credentials.Storage}
+	all = Credentials{State: c.Credentials.State}
+	all.Storage, _ = c.Credentials.Storage.ForContainers(c.Storage) // see CheckForContainers
 	return all, all
+}
+
+// CheckForContainers refuses credentials that would expire under a running topology.
+func (c Config) CheckForContainers() error {
+	if _, err := c.Credentials.Storage.ForContainers(c.Storage); err != nil {
+		return fmt.Errorf("cluster %s: %w", c.Name, err)
+	}
+	return nil
+}
+
+// OpenStorage opens another storage than the cluster's, such as one that holds a savepoint. An S3 address without
+// options is on the cluster's S3 server, if it has one, and otherwise where the environment says.
+func (c Config) OpenStorage(address string) (storage.Storage, error) {
+	if strings.HasPrefix(address, "s3://") && strings.HasPrefix(c.Storage, "s3://") && !strings.Contains(address, "?") {
+		_, options, _ := strings.Cut(c.Storage, "?")
+		return storage.Open(address+"?"+options, c.Credentials.Storage)
+	}
+	other := Config{Storage: address}
+	if err := other.loadCredentials(); err != nil {
+		return nil, err
+	}
+	return storage.Open(other.Storage, other.Credentials.Storage)
 }
 
 // Values lists the strings that must appear in no output. Names and certificates are not among them.

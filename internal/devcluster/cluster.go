@@ -1,5 +1,5 @@
-// Package devcluster owns the real Nomad and ZooKeeper servers of tests and of the development cluster. They listen
-// on loopback, on free ports, contact no other host, and keep their files in one folder. Closing them leaves no
+// Package devcluster owns the real Nomad, ZooKeeper and S3 servers of tests and of the development cluster. They
+// listen on loopback, on free ports, contact no other host, and keep their files in one folder. Closing them leaves no
 // process, task, mount or server data; logs and configuration stay.
 package devcluster
 
@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -17,10 +18,20 @@ import (
 // ErrNotInstalled says that a server's program is missing from this machine.
 var ErrNotInstalled = errors.New("not installed")
 
-// A Cluster is Nomad, ZooKeeper and a storage folder. With EGRET_HOME set to Dir, it is the cluster "dev".
+// An Option changes what Start starts.
+type Option int
+
+// The options of Start. With either, egret needs [Cluster.Env].
+const (
+	WithS3              Option = iota // the storage is in SeaweedFS, and not in a folder
+	WithSecureZooKeeper               // see StartSecureZooKeeper
+)
+
+// A Cluster is Nomad, ZooKeeper and a storage. With EGRET_HOME set to Dir, it is the cluster "dev".
 type Cluster struct {
 	Nomad     *Nomad
 	ZooKeeper *ZooKeeper
+	S3        *S3 // nil without WithS3
 
 	Dir        string // absolute
 	File       string // the cluster file, Dir/clusters/dev.yaml
@@ -28,8 +39,8 @@ type Cluster struct {
 	StorageURL string
 }
 
-// Start starts both servers in dir and writes the cluster file. ctx bounds the start only.
-func Start(ctx context.Context, dir string, options NomadOptions) (*Cluster, error) {
+// Start starts the servers in dir and writes the cluster file. ctx bounds the start only.
+func Start(ctx context.Context, dir string, options NomadOptions, with ...Option) (*Cluster, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -42,9 +53,19 @@ func Start(ctx context.Context, dir string, options NomadOptions) (*Cluster, err
 		return err
 	})
 	group.Go(func() (err error) {
-		c.ZooKeeper, err = StartZooKeeper(ctx, dir)
+		if slices.Contains(with, WithSecureZooKeeper) {
+			c.ZooKeeper, err = StartSecureZooKeeper(ctx, dir)
+		} else {
+			c.ZooKeeper, err = StartZooKeeper(ctx, dir)
+		}
 		return err
 	})
+	if slices.Contains(with, WithS3) {
+		group.Go(func() (err error) {
+			c.S3, err = StartS3(ctx, dir)
+			return err
+		})
+	}
 	if err = group.Wait(); err == nil {
 		err = c.writeFile()
 	}
@@ -56,8 +77,11 @@ func Start(ctx context.Context, dir string, options NomadOptions) (*Cluster, err
 
 func (c *Cluster) writeFile() error {
 	storage := filepath.Join(c.Dir, "storage")
-	c.StateURL = "zk://" + c.ZooKeeper.Address + "/egret"
+	c.StateURL = c.ZooKeeper.URL("egret")
 	c.StorageURL = (&url.URL{Scheme: "file", Path: storage}).String()
+	if c.S3 != nil {
+		c.StorageURL = c.S3.URL("dev")
+	}
 	if err := errors.Join(os.MkdirAll(storage, 0o755), os.MkdirAll(filepath.Dir(c.File), 0o755)); err != nil {
 		return err
 	}
@@ -68,7 +92,16 @@ storage: %q
 `, c.Nomad.Address, c.StateURL, c.StorageURL), 0o644)
 }
 
-// Close ends every job and stops both servers.
+// Env gives the variables, as NAME=value, that egret needs besides EGRET_HOME to get into the servers.
+func (c *Cluster) Env() []string {
+	env := c.ZooKeeper.Env()
+	if c.S3 != nil {
+		env = append(env, c.S3.Env()...)
+	}
+	return env
+}
+
+// Close ends every job and stops the servers.
 func (c *Cluster) Close() error {
 	var err error
 	if c.Nomad != nil {
@@ -76,6 +109,9 @@ func (c *Cluster) Close() error {
 	}
 	if c.ZooKeeper != nil {
 		err = errors.Join(err, c.ZooKeeper.Close())
+	}
+	if c.S3 != nil {
+		err = errors.Join(err, c.S3.Close())
 	}
 	return err
 }

@@ -18,6 +18,13 @@ import (
 type ZooKeeper struct {
 	Address string // host:port
 
+	// A secure server's clients need these.
+	Login       string // user:password
+	Certificate CertificateFiles
+
+	dialer interface {
+		DialContext(ctx context.Context, network, address string) (net.Conn, error)
+	}
 	java, classPath string
 	data            string // the configuration and the log lie beside this folder
 	ports           *portBlock
@@ -26,6 +33,15 @@ type ZooKeeper struct {
 
 // StartZooKeeper starts a server in dir and waits until it serves. ctx bounds the start only.
 func StartZooKeeper(ctx context.Context, dir string) (*ZooKeeper, error) {
+	return startZooKeeper(ctx, dir, (*ZooKeeper).plainPort)
+}
+
+func (z *ZooKeeper) plainPort() (settings string, err error) {
+	z.dialer = new(net.Dialer)
+	return fmt.Sprintf("clientPort=%d\nclientPortAddress=127.0.0.1\n", z.ports.first), nil
+}
+
+func startZooKeeper(ctx context.Context, dir string, setUpPort func(*ZooKeeper) (string, error)) (*ZooKeeper, error) {
 	java, classPath, err := findZooKeeper()
 	if err != nil {
 		return nil, err
@@ -44,17 +60,19 @@ func StartZooKeeper(ctx context.Context, dir string) (*ZooKeeper, error) {
 	}
 	z := &ZooKeeper{Address: loopback(ports.first), java: java, classPath: classPath, data: data, ports: ports}
 
+	port, err := setUpPort(z)
+	if err != nil {
+		return nil, errors.Join(err, z.Close())
+	}
 	// Without forceSync the data survives a killed server, though not a crashed machine.
 	err = os.WriteFile(data+".cfg", fmt.Appendf(nil, `dataDir=%s
-clientPort=%d
-clientPortAddress=127.0.0.1
 admin.enableServer=false
 tickTime=500
 maxSessionTimeout=60000
 maxClientCnxns=0
 forceSync=no
 preAllocSize=1024
-`, propertyValue(data), ports.first), 0o644)
+%s`, propertyValue(data), port), 0o644)
 	if err == nil {
 		err = z.Start(ctx)
 	}
@@ -92,7 +110,9 @@ func (z *ZooKeeper) Start(ctx context.Context) error {
 }
 
 func (z *ZooKeeper) serving(ctx context.Context) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", z.Address)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // for a TLS handshake
+	defer cancel()
+	conn, err := z.dialer.DialContext(ctx, "tcp", z.Address)
 	if err != nil {
 		return err
 	}
@@ -147,9 +167,10 @@ func findZooKeeper() (java, classPath string, err error) {
 }
 
 func packagedClassPath() string {
-	const debian = "/usr/share/java/zookeeper.jar" // its manifest names all that it needs but a logger
+	const debian = "/usr/share/java/zookeeper.jar" // its manifest names all that it needs but a logger and parts of Netty
 	if _, err := os.Stat(debian); err == nil {
-		return debian + ":/usr/share/java/slf4j-simple.jar"
+		more := []string{debian, "slf4j-simple.jar", "netty-codec.jar", "netty-resolver.jar", "netty-transport-native-unix-common.jar"}
+		return strings.Join(more, ":/usr/share/java/")
 	}
 	for _, prefix := range []string{"/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew"} {
 		jars := prefix + "/opt/zookeeper/libexec"

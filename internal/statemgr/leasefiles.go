@@ -58,11 +58,11 @@ type leaseFile struct {
 }
 
 func (l leaseFiles) create(timeout time.Duration) (*leaseFile, error) {
-	if err := os.MkdirAll(l.dir, 0o755); err != nil {
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return nil, err
 	}
 	holder := fmt.Sprintf("%s-%v", rand.Text(), timeout)
-	file, err := os.Create(filepath.Join(l.dir, holder))
+	file, err := createPrivate(filepath.Join(l.dir, holder))
 	if err != nil {
 		return nil, err
 	}

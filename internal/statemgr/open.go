@@ -19,20 +19,24 @@ const (
 )
 
 // Open gives a client of the tree at zk://host:port,host:port/root or file:///absolute/path. Either may end in a
-// session time-out, such as ?session=2s; the default is 4 s.
+// session time-out, such as ?session=2s; the default is 4 s. ZooKeeper's also takes tls=true.
 //
 // Open contacts nothing, so that a process can start during an outage, which its first call then reports.
-func Open(address string, _ Credentials) (Manager, error) {
-	b, err := parseAddress(address)
+func Open(address string, credentials Credentials) (Manager, error) {
+	if authority, ok := strings.CutPrefix(address, "zk://"); ok && strings.Contains(strings.Split(authority, "/")[0], "@") {
+		return nil, errors.New("the state's address holds a login, which would be copied into every job; " +
+			"remove it and set " + EnvAuth)
+	}
+	b, err := parseAddress(address, credentials)
 	if err != nil {
 		return nil, fmt.Errorf("state %q: %w", address, err)
 	}
 	return newClient(b), nil
 }
 
-func parseAddress(address string) (backend, error) {
+func parseAddress(address string, credentials Credentials) (backend, error) {
 	location, options, _ := strings.Cut(address, "?")
-	timeout, err := parseOptions(options)
+	timeout, secure, err := parseOptions(options)
 	if err != nil {
 		return nil, err
 	}
@@ -42,26 +46,41 @@ func parseAddress(address string) (backend, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; write it as zk://host:2181,host:2181/egret", err)
 		}
-		return newZooKeeper(ensemble{hosts: hosts, timeout: timeout, dial: new(net.Dialer).DialContext}, root), nil
+		e := ensemble{hosts: hosts, timeout: timeout, dial: new(net.Dialer).DialContext, credentials: credentials}
+		if secure {
+			if e.tls, err = credentials.tlsConfig(); err != nil {
+				return nil, err
+			}
+		}
+		return newZooKeeper(e, root), nil
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "file" || u.Host != "" || u.Fragment != "" || !filepath.IsAbs(u.Path) {
 		return nil, errors.New("write it as zk://host:2181/egret or file:///absolute/path")
 	}
+	if secure {
+		return nil, errors.New("only ZooKeeper has TLS; remove the option")
+	}
 	return newFiles(u.Path, timeout), nil
 }
 
-func parseOptions(options string) (time.Duration, error) {
-	if options == "" {
-		return defaultSession, nil
+func parseOptions(options string) (timeout time.Duration, secure bool, err error) {
+	timeout = defaultSession
+	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return r == '&' }) {
+		switch name, value, _ := strings.Cut(option, "="); name {
+		case "session":
+			timeout, err = time.ParseDuration(value)
+		case "tls":
+			secure, err = strconv.ParseBool(value)
+		default:
+			err = errors.ErrUnsupported
+		}
+		if err != nil || timeout < minSession || timeout > maxSession {
+			return 0, false, fmt.Errorf("the options are a session time-out from %v to %v and TLS, "+
+				"as in ?session=4s&tls=true", minSession, maxSession)
+		}
 	}
-	value, ok := strings.CutPrefix(options, "session=")
-	timeout, err := time.ParseDuration(value)
-	if !ok || err != nil || timeout < minSession || timeout > maxSession {
-		return 0, fmt.Errorf("the only option is a session time-out from %v to %v, such as ?session=4s",
-			minSession, maxSession)
-	}
-	return timeout, nil
+	return timeout, secure, nil
 }
 
 func parseZooKeeper(location string) (hosts []string, root string, err error) {

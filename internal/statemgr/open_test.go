@@ -8,14 +8,14 @@ import (
 )
 
 func TestAddressGivesHostsRootAndSession(t *testing.T) {
-	b, err := parseAddress("zk://one:2182,two,[::1]:2183/apps/egret/?session=2s")
+	b, err := parseAddress("zk://one:2182,two,[::1]:2183/apps/egret/?session=2s", Credentials{})
 	must(t, err)
 	z := b.(*zooKeeper)
 	if !slices.Equal(z.hosts, []string{"one:2182", "two:2181", "[::1]:2183"}) || z.root != "/apps/egret" ||
 		z.timeout != 2*time.Second {
 		t.Errorf("got %q, %q and %v", z.hosts, z.root, z.timeout)
 	}
-	b, err = parseAddress("file:///srv/my%20state")
+	b, err = parseAddress("file:///srv/my%20state", Credentials{})
 	must(t, err)
 	if f := b.(*files); f.dir != "/srv/my state" || f.timeout != 4*time.Second {
 		t.Errorf("got %q and %v", f.dir, f.timeout)
@@ -33,6 +33,9 @@ func TestOpenSaysWhatIsWrongWithAnAddress(t *testing.T) {
 		"zk://one:port/egret":        `"one:port" is not a host and port`,
 		"zk://one/egret?timeout=2s":  "?session=4s",
 		"zk://one/egret?session=2":   "?session=4s",
+		"zk://one/egret?tls=maybe":   "tls=true",
+		"file:///state?tls=true":     "only ZooKeeper",
+		"zk://me:pw@one/egret":       "holds a login",
 		"file:///state?session=-10s": "?session=4s",
 	} {
 		if _, err := Open(address, Credentials{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -2,10 +2,13 @@ package statemgr
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +28,13 @@ type ensemble struct {
 	hosts   []string
 	timeout time.Duration // the session time-out to ask for
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
+
+	credentials Credentials
+	tls         *tls.Config // nil for a plain port
 }
+
+// errHungUp is how a server refuses a handshake, whatever it disliked.
+var errHungUp = errors.New("it hung up")
 
 // A session is one ZooKeeper session, over any number of connections. It ends when it is closed, when it expires,
 // or when it has had no connection for its time-out: a server that lost its data never answers an old client.
@@ -33,6 +42,7 @@ type ensemble struct {
 // It is the library's dialer, list of hosts and logger, which is how it gets round the library's defaults.
 type session struct {
 	ensemble
+	root    string
 	conn    *zk.Conn
 	life    context.Context
 	end     context.CancelFunc
@@ -44,6 +54,9 @@ type session struct {
 	attempts int // since the last success
 	next     int // in hosts
 
+	admitting sync.Mutex
+	admitted  bool
+
 	mu        sync.Mutex
 	socket    net.Conn
 	severed   bool
@@ -52,8 +65,8 @@ type session struct {
 	giveUp    *time.Timer
 }
 
-func (e ensemble) open(failure *atomic.Pointer[error]) (*session, error) {
-	s := &session{ensemble: e, failure: failure, ended: make(chan struct{}), ready: make(chan struct{})}
+func (e ensemble) open(root string, failure *atomic.Pointer[error]) (*session, error) {
+	s := &session{ensemble: e, root: root, failure: failure, ended: make(chan struct{}), ready: make(chan struct{})}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.giveUp = time.AfterFunc(max(e.timeout, e.roundTime()), s.end)
 	conn, events, err := zk.Connect(e.hosts, e.timeout, zk.WithHostProvider(s), zk.WithDialer(s.connect),
@@ -91,21 +104,28 @@ func (s *session) sever() {
 	}
 }
 
-// await waits for a connection. A request made without one would lie in the library's queue, and be sent long after
-// its caller had given up.
+// await waits for a connection, and logs in. A request made without one would lie in the library's queue, and be
+// sent long after its caller had given up.
 func (s *session) await(ctx context.Context) error {
-	s.mu.Lock()
-	ready := s.ready
-	s.mu.Unlock()
 	select {
-	case <-ready:
+	case <-s.whenReady():
 	case <-s.life.Done():
 	case <-ctx.Done():
 	}
 	if s.life.Err() != nil {
 		return zk.ErrClosing
 	}
-	return ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.admit()
+}
+
+// whenReady gives a channel that is closed while the session is connected. Each connection has its own.
+func (s *session) whenReady() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ready
 }
 
 // grantedTimeout may be shorter than the time-out that was asked for. It is known once the session is connected.
@@ -144,6 +164,10 @@ func (s *session) connect(network, address string, _ time.Duration) (net.Conn, e
 	ctx, cancel := context.WithTimeout(s.life, handshakePatience)
 	defer cancel()
 	socket, err := s.dial(ctx, network, address)
+	conn := socket
+	if err == nil && s.tls != nil {
+		conn, err = s.secure(ctx, socket, address)
+	}
 	if err != nil {
 		if s.life.Err() == nil {
 			s.failure.Store(&err)
@@ -160,7 +184,25 @@ func (s *session) connect(network, address string, _ time.Duration) (net.Conn, e
 		s.socket.Close() // the library leaves it open after an expiry
 	}
 	s.socket = socket
-	return &handshakeConn{Conn: socket, granted: &s.granted}, nil
+	return &handshakeConn{Conn: conn, session: s}, nil
+}
+
+// secure closes the socket if it fails.
+func (s *session) secure(ctx context.Context, socket net.Conn, address string) (net.Conn, error) {
+	config := s.tls.Clone()
+	config.ServerName, _, _ = net.SplitHostPort(address) // Open has checked it
+	conn := tls.Client(socket, config)
+	if err := conn.HandshakeContext(ctx); err != nil {
+		socket.Close()
+		if ctx.Err() != nil {
+			return nil, errors.New("no TLS handshake in time")
+		}
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%w: %w", errHungUp, err)
+	}
+	return conn, nil
 }
 
 // Init implements zk.HostProvider. The library has shuffled the hosts.
@@ -197,7 +239,7 @@ func (*session) Printf(string, ...any) {}
 // granted, which the library keeps to itself.
 type handshakeConn struct {
 	net.Conn
-	granted *atomic.Int64
+	session *session
 	reply   []byte // its length, the protocol version and the time-out, each an int32
 }
 
@@ -210,9 +252,12 @@ func (c *handshakeConn) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := c.Conn.Read(p)
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && c.session.life.Err() == nil {
+		c.session.failure.Store(new(fmt.Errorf("%w: %w", errHungUp, err)))
+	}
 	c.reply = append(c.reply, p[:min(n, size-len(c.reply))]...)
 	if len(c.reply) == size {
-		c.granted.Store(int64(binary.BigEndian.Uint32(c.reply[8:])))
+		c.session.granted.Store(int64(binary.BigEndian.Uint32(c.reply[8:])))
 	}
 	return n, err
 }
@@ -221,7 +266,8 @@ func (c *handshakeConn) Read(p []byte) (int, error) {
 func disconnected(err error) bool {
 	var netErr *net.OpError
 	for _, kind := range []error{
-		zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing, zk.ErrSessionExpired, zk.ErrSessionMoved, io.EOF,
+		zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing, zk.ErrSessionExpired, zk.ErrSessionMoved,
+		io.EOF, net.ErrClosed,
 	} {
 		if errors.Is(err, kind) {
 			return true

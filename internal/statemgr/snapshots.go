@@ -131,12 +131,12 @@ func (s *snapshots) commit(ctx context.Context, base *snapshot, next tree) error
 // initialize makes the folder appear with an empty tree in it. Whoever wins that race, it returns errRaced.
 func (s *snapshots) initialize() error {
 	draft := s.dir + "-" + rand.Text()
-	if err := os.MkdirAll(draft, 0o755); err != nil {
+	if err := os.MkdirAll(draft, 0o700); err != nil {
 		return err
 	}
 	defer os.RemoveAll(draft)
 	name := snapshotName(0)
-	if err := os.WriteFile(filepath.Join(draft, name+headSuffix), nil, 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(draft, name+headSuffix), nil, 0o600); err != nil {
 		return err
 	}
 	// Starting from the time keeps versions apart from those of an earlier tree in the same place.
@@ -175,12 +175,16 @@ func writeTree(dir, name string, t tree) error {
 	if err := gob.NewEncoder(data).Encode(t); err != nil {
 		return err
 	}
-	f, err := os.Create(filepath.Join(dir, name+treeSuffix))
+	f, err := createPrivate(filepath.Join(dir, name+treeSuffix))
 	if err != nil {
 		return err
 	}
 	_, err = data.WriteTo(f)
 	return errors.Join(err, f.Sync(), f.Close(), syncFolder(dir))
+}
+
+func createPrivate(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
 func syncFolder(dir string) error {

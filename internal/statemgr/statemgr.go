@@ -62,5 +62,6 @@ var (
 	ErrExists      = errors.New("the node exists")
 	ErrConflict    = errors.New("the node was changed meanwhile")
 	ErrTooLarge    = errors.New("the data is too large for a node")
+	ErrDenied      = errors.New("access denied")
 	ErrUnreachable = errors.New("the state manager does not answer")
 )

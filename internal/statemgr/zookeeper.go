@@ -2,6 +2,7 @@ package statemgr
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"path"
@@ -54,7 +55,7 @@ func (z *zooKeeper) session() (*session, error) {
 		z.retired.Go(z.shared.close)
 	}
 	var err error
-	z.shared, err = z.open(&z.failure)
+	z.shared, err = z.open(z.root, &z.failure)
 	return z.shared, err
 }
 
@@ -79,7 +80,7 @@ func (z *zooKeeper) retry(ctx context.Context, f func(*zk.Conn) error) error {
 			err = f(s.conn)
 		}
 		if !disconnected(err) {
-			return translate(err)
+			return z.translate(err)
 		}
 		if !pause(ctx, 10*time.Millisecond) {
 			return ctx.Err()
@@ -100,7 +101,10 @@ func (z *zooKeeper) write(ctx context.Context, conn *zk.Conn, ops ...any) ([]zk.
 	return results, err
 }
 
-func translate(err error) error {
+func (z *zooKeeper) translate(err error) error {
+	if denial := z.denial(err); denial != nil {
+		return denial
+	}
 	switch {
 	case errors.Is(err, zk.ErrNoNode):
 		return ErrNotFound
@@ -170,7 +174,7 @@ func (z *zooKeeper) createNode(
 ) (Version, error) {
 	results, err := z.write(ctx, conn,
 		&zk.SetDataRequest{Path: z.root, Version: anyVersion},
-		&zk.CreateRequest{Path: full, Data: data, Acl: zk.WorldACL(zk.PermAll), Flags: flags})
+		&zk.CreateRequest{Path: full, Data: data, Acl: z.credentials.acl(), Flags: flags})
 	if err != nil {
 		return 0, err
 	}
@@ -183,7 +187,7 @@ func (z *zooKeeper) ensure(ctx context.Context, conn *zk.Conn, full string) (err
 		if len(full) > len(z.root) {
 			_, err = z.createNode(ctx, conn, full, nil, zk.FlagPersistent)
 		} else {
-			_, err = conn.Create(full, nil, zk.FlagPersistent, zk.WorldACL(zk.PermAll))
+			_, err = conn.Create(full, nil, zk.FlagPersistent, z.credentials.acl())
 		}
 		if errors.Is(err, zk.ErrNodeExists) {
 			return nil
@@ -327,10 +331,19 @@ type outage struct{ *zooKeeper }
 func (outage) Unwrap() error { return ErrUnreachable }
 
 func (o outage) Error() string {
-	cause := fmt.Sprint("no reply in ", serverPatience)
+	cause := fmt.Errorf("no reply in %v", serverPatience)
 	if err := o.failure.Load(); err != nil {
-		cause = (*err).Error()
+		cause = *err
 	}
-	return fmt.Sprintf("%v: ZooKeeper at %s: %s; check that it runs and that the cluster file names it",
-		ErrUnreachable, strings.Join(o.hosts, ","), cause)
+	advice := "check that it runs and that the cluster file names it"
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
+	switch hungUp := errors.Is(cause, errHungUp); {
+	case untrusted:
+		advice = "set " + EnvCA + " to the PEM file of its authority, and name it as its certificate does"
+	case hungUp && o.tls == nil:
+		advice += ", with ?tls=true if the port is a secure one"
+	case hungUp:
+		advice = "check that the port is a secure one, and that the server trusts " + EnvCert + " and " + EnvKey
+	}
+	return fmt.Sprintf("%v: ZooKeeper at %s: %v; %s", ErrUnreachable, strings.Join(o.hosts, ","), cause, advice)
 }

@@ -12,12 +12,12 @@ import (
 // hold gives each lease a session of its own. Closing that gives up the node, and can never remove a successor's.
 func (z *zooKeeper) hold(ctx context.Context, name string, data []byte, l *lease) error {
 	for ctx.Err() == nil {
-		s, err := z.open(&z.failure)
+		s, err := z.open(z.root, &z.failure)
 		if err != nil {
 			return err
 		}
 		if err := z.holdIn(ctx, s, path.Join(z.root, name), data, l); !errors.Is(err, zk.ErrClosing) {
-			return translate(err)
+			return z.translate(err)
 		}
 	}
 	return ctx.Err()

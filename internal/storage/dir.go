@@ -17,7 +17,8 @@ import (
 
 // dir reaches its files through an os.Root, so not even a symbolic link leads out of it.
 type dir struct {
-	path string
+	path    string
+	private bool
 }
 
 // NewDir gives the storage in a folder, which the first write creates.
@@ -43,13 +44,13 @@ func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode
 	if err := admit(ctx, name); err != nil {
 		return err
 	}
-	err := makeDurableFolder(d.path)
+	err := makeDurableFolder(d.path, d.permit(0o755))
 	if err == nil {
 		err = d.inRoot(func(root *os.Root) error {
 			// Deleting a neighbour removes the folders that it leaves empty, perhaps just after they were made.
 			// And Tidy cannot tell a writer that lives from one that has died.
 			for tries := 1; ; tries++ {
-				err := publish(root, name, data, mode)
+				err := d.publish(root, name, data, d.permit(mode))
 				raced := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)
 				if !raced || tries == 100 {
 					return err
@@ -64,13 +65,20 @@ func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode
 }
 
 // publish writes a file under a hidden name, renames it, and makes the whole way to it durable.
-func publish(root *os.Root, name string, data []byte, mode fs.FileMode) error {
+func (d dir) publish(root *os.Root, name string, data []byte, mode fs.FileMode) error {
 	folder := path.Dir(name)
-	if err := root.MkdirAll(folder, 0o755); err != nil {
+	folderMode, err := d.folderMode(root)
+	if err != nil {
+		return err
+	}
+	if err := makeFolders(root, folder, folderMode); err != nil {
 		return err
 	}
 	partial := path.Join(folder, partialPrefix+rand.Text())
-	err := writeFile(root, partial, data, mode)
+	err = writeFile(root, partial, data, mode)
+	if err == nil {
+		err = setMode(mode)(root.Open(partial))
+	}
 	if err == nil {
 		err = syncFile(root.Open(partial))
 	}
@@ -102,22 +110,6 @@ func syncFile(f *os.File, openErr error) error {
 		return openErr
 	}
 	return errors.Join(f.Sync(), f.Close())
-}
-
-func makeDurableFolder(folder string) error {
-	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(folder)
-	if parent != folder {
-		if err := makeDurableFolder(parent); err != nil {
-			return err
-		}
-	}
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return err
-	}
-	return syncFile(os.Open(parent))
 }
 
 func (d dir) Get(ctx context.Context, name string) ([]byte, error) {

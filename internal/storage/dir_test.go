@@ -76,13 +76,21 @@ func TestOpenAcceptsAFoldersAddress(t *testing.T) {
 
 func TestOpenSaysHowToWriteTheURL(t *testing.T) {
 	for address, want := range map[string]string{
-		"s3://bucket/prefix": "s3 is not supported",
-		"":                   "file:///absolute/path",
-		"/srv/egret":         "file:///absolute/path",
-		"file://srv/egret":   "file:///absolute/path",
-		"file:egret":         "file:///absolute/path",
-		"file:///100%":       "file:///absolute/path",
-		"file:///srv/a#b":    "%23",
+		"gs://bucket/prefix":          "gs is not supported",
+		"s3:///prefix":                "no bucket's name",
+		"s3://host:9000/bucket":       "?endpoint=https://host:port",
+		"s3://key:secret@bucket":      "holds a login",
+		"s3://bucket/a/../b":          "the prefix has",
+		"s3://bucket?regoin=a":        `unknown option "regoin"`,
+		"s3://bucket?region=a/b":      "is not a region",
+		"s3://bucket?endpoint=host":   "write it as https://host:port",
+		"s3://bucket?containers=none": "make it keys, temporary-keys or role",
+		"":                            "file:///absolute/path",
+		"/srv/egret":                  "file:///absolute/path",
+		"file://srv/egret":            "file:///absolute/path",
+		"file:egret":                  "file:///absolute/path",
+		"file:///100%":                "file:///absolute/path",
+		"file:///srv/a#b":             "%23",
 	} {
 		if _, err := Open(address, Credentials{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open(%q): got %v, want %q", address, err, want)

@@ -30,7 +30,7 @@ type Storage interface {
 	// Tidy removes what writers that died have left below a folder. A write that is under way starts again.
 	Tidy(ctx context.Context, folder string) error
 
-	// Address gives a file's or folder's URL, as users see it and as Open accepts it.
+	// Address gives a file's or folder's URL, as users see it. For Open, one in S3 lacks the storage's options.
 	Address(name string) string
 }
 
@@ -51,3 +51,6 @@ type Object struct {
 
 // ErrNotFound says that a file is missing.
 var ErrNotFound = errors.New("no such file")
+
+// ErrDamaged says that a file is not what was written. Only Get from S3 can tell.
+var ErrDamaged = errors.New("its checksum is wrong")

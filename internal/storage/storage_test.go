@@ -19,6 +19,7 @@ import (
 func onEach(t *testing.T, test func(*testing.T, Storage)) {
 	t.Run("dir", func(t *testing.T) { test(t, NewDir(filepath.Join(t.TempDir(), "not", "yet"))) })
 	t.Run("memory", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, NewMemory()) }) })
+	t.Run("s3", func(t *testing.T) { test(t, newBucket(t)) })
 }
 
 func must(t *testing.T, err error) {

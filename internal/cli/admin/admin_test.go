@@ -159,7 +159,7 @@ func TestKillDropsAnUncommittedCheckpointAndKeepsOlderFilesThatAreNeeded(t *test
 	if err != nil || len(left) != 1 || left[0].Address != want || killed.Checkpoint != want {
 		t.Fatalf("got %+v and %+v, %v; want only checkpoint 2", killed, left, err)
 	}
-	kept, err := openCheckpoint(ctx, killed.Checkpoint)
+	kept, err := c.openCheckpoint(ctx, killed.Checkpoint)
 	must(t, err)
 	must(t, checkRestore(ctx, kept))
 }

@@ -31,7 +31,7 @@ func (c *Client) prepare(
 	if err := r.checkSecrets(); err != nil { // before any error can quote one
 		return nil, err
 	}
-	if err := errors.Join(plan.CheckName("topology", l.Name), l.CheckConfig(l.Config)); err != nil {
+	if err := errors.Join(plan.CheckName("topology", l.Name), l.CheckConfig(l.Config), c.Config.CheckForContainers()); err != nil {
 		return nil, err
 	}
 
@@ -48,7 +48,7 @@ func (c *Client) prepare(
 	}
 
 	if request.Restore != "" {
-		if s.Restore, err = openCheckpoint(ctx, request.Restore); err != nil {
+		if s.Restore, err = c.openCheckpoint(ctx, request.Restore); err != nil {
 			return nil, err
 		}
 		if err := s.Restore.Fits(l); err != nil {

@@ -16,7 +16,6 @@ import (
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
-	"github.com/egret-stream/egret/internal/storage"
 )
 
 // Savepoint stores a full copy of a topology's state, and gives its address. For a topology that has ended, it is a
@@ -111,7 +110,7 @@ func (c *Client) lastCheckpoint(ctx context.Context, name string) (string, error
 }
 
 // openCheckpoint opens a savepoint or checkpoint, in any storage, by the URL or path of its folder or its manifest.
-func openCheckpoint(ctx context.Context, address string) (*checkpoint.Checkpoint, error) {
+func (c *Client) openCheckpoint(ctx context.Context, address string) (*checkpoint.Checkpoint, error) {
 	var (
 		u   = &url.URL{Scheme: "file"}
 		err error
@@ -129,7 +128,7 @@ func openCheckpoint(ctx context.Context, address string) (*checkpoint.Checkpoint
 	// A checkpoint needs files of its neighbours, so the storage starts one folder up.
 	folder := strings.TrimSuffix(path.Clean(u.Path), "/manifest.json")
 	u.Path, u.RawPath = path.Dir(folder), ""
-	files, err := storage.Open(u.String(), storage.Credentials{})
+	files, err := c.Config.OpenStorage(u.String())
 	if err != nil {
 		return nil, fmt.Errorf("cannot restore %s: %w", address, err)
 	}

@@ -28,11 +28,25 @@ func ZooKeeper(t testing.TB) *devcluster.ZooKeeper {
 	})
 }
 
+// SecureZooKeeper starts a ZooKeeper server with TLS and logins for the test.
+func SecureZooKeeper(t testing.TB) *devcluster.ZooKeeper {
+	t.Helper()
+	return start(t, func(dir string) (*devcluster.ZooKeeper, error) {
+		return devcluster.StartSecureZooKeeper(t.Context(), dir)
+	})
+}
+
+// S3 starts an S3 server for the test.
+func S3(t testing.TB) *devcluster.S3 {
+	t.Helper()
+	return start(t, func(dir string) (*devcluster.S3, error) { return devcluster.StartS3(t.Context(), dir) })
+}
+
 // Cluster starts Nomad and ZooKeeper for the test. With EGRET_HOME set to its Dir, they are the cluster "dev".
-func Cluster(t testing.TB, options devcluster.NomadOptions) *devcluster.Cluster {
+func Cluster(t testing.TB, options devcluster.NomadOptions, with ...devcluster.Option) *devcluster.Cluster {
 	t.Helper()
 	return start(t, func(dir string) (*devcluster.Cluster, error) {
-		return devcluster.Start(t.Context(), dir, options)
+		return devcluster.Start(t.Context(), dir, options, with...)
 	})
 }
 
