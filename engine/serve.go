@@ -81,6 +81,7 @@ func (t *Topology) serveJob(ctx context.Context, job *launch.Job, key trust.Key,
 	name, node := os.Getenv(scheduler.EnvContainer), os.Getenv(scheduler.EnvNode)
 	id := launch.ContainerID(name)
 	metrics := metricsmgr.New(map[string]string{"topology": job.Topology.Name, "container": strconv.Itoa(id), "node": node})
+	defer t.exportMetrics(metrics, job.Cluster.Metrics, logger)()
 	open, calls := http.NewServeMux(), http.NewServeMux()
 	open.Handle("GET /metrics", metrics.Handler())
 	defer serveHTTP(web, &http.Server{Handler: open, ReadHeaderTimeout: 10 * time.Second})()

@@ -34,20 +34,22 @@ import (
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // A Topology is a graph of spouts and bolts that is being described.
 type Topology struct {
 	door
-	name        string
-	guarantee   Guarantee
-	config      plan.Config
-	components  []*component
-	deadLetters *Bolt
-	writeLetter func(*Context, DeadLetter) error
-	stages      healthmgr.Stages
-	self        *Command // starts this program for an isolated instance; nil unless it is known to get to Main
-	errs        []error
+	name         string
+	guarantee    Guarantee
+	config       plan.Config
+	components   []*component
+	deadLetters  *Bolt
+	writeLetter  func(*Context, DeadLetter) error
+	stages       healthmgr.Stages
+	self         *Command // starts this program for an isolated instance; nil unless it is known to get to Main
+	metricsSinks map[string]metricsmgr.Sink
+	errs         []error
 }
 
 // New starts a topology. `egret submit` can give it another name.

@@ -16,6 +16,7 @@ import (
 
 // Manager holds the metrics of one process. It is safe for concurrent use.
 type Manager struct {
+	labels     map[string]string
 	registerer prometheus.Registerer
 	gatherer   prometheus.Gatherer
 }
@@ -29,6 +30,7 @@ func New(labels map[string]string) *Manager {
 	labels = maps.Clone(labels)
 	registry := prometheus.NewRegistry()
 	return &Manager{
+		labels:     labels,
 		registerer: prometheus.WrapRegistererWith(labels, registry),
 		gatherer:   prometheus.Gatherers{registry, processMetrics(labels)},
 	}

@@ -1,8 +1,8 @@
 // Package metricsmgr collects a container's metrics and keeps a topology's recent history.
 //
 // Each container has a [Manager], with which the engine and the user's code register client_golang metrics. It serves
-// them to Prometheus and flattens them into samples for the master. The master appends those to a [Cache], which
-// answers PromQL for the autopilot's rules and for "egret query".
+// them to Prometheus and flattens them into samples for each [Sink] and for the master. The master appends those to a
+// [Cache], which answers PromQL for the autopilot's rules and for "egret query".
 package metricsmgr
 
 import (

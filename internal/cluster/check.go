@@ -65,6 +65,7 @@ func (c *Config) check(f *yamlfile.File) {
 		}
 	}
 
+	c.Metrics.check(f)
 	given(checkState(c.State), "state")
 	given(checkStorage(c.Storage), "storage")
 	given(within("cpu, which counts cores,", c.Container.CPU, minCPU, maxCPU), "container", "cpu")

@@ -32,6 +32,7 @@ type Config struct {
 	State     string    `json:"state" yaml:"state"`     // a URL for statemgr.Open
 	Storage   string    `json:"storage" yaml:"storage"` // a URL for storage.Open
 	Container Container `json:"container,omitzero" yaml:"container"`
+	Metrics   Metrics   `json:"metrics,omitzero" yaml:"metrics"`
 	Platform  string    `json:"platform,omitempty" yaml:"platform"` // GOOS/GOARCH of the nodes; "" is this machine's
 
 	// Dir and Nodes are the local scheduler's folder and its number of stand-in nodes.
