@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egret-stream/egret/engine/internal/backstage"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/process"
 	"github.com/egret-stream/egret/internal/plan"
@@ -28,6 +29,7 @@ type component struct {
 
 	external *process.Component // the program that it is written in, unless that is this one
 	unknown  bool               // that program could not say what it is
+	wrap     backstage.Wrap     // nil unless a package on top of this one drives it
 
 	streams  []stream
 	handlers []handler // by input
@@ -110,7 +112,9 @@ func (t *Topology) add(name string, kind plan.Kind, options []Option, open func(
 				}
 				base.c.locals = append(base.c.locals, value)
 			}
-			op, err = open(base)
+			if op, err = open(base); err == nil && c.wrap != nil {
+				op, err = c.wrap(base.c, env, op)
+			}
 			return err
 		})
 		if err != nil {

@@ -7,6 +7,8 @@ import (
 
 // An Input is a stream with a grouping, which says which of a bolt's instances receive each tuple.
 type Input[T any] interface {
+	// Stream gives the stream that is grouped.
+	Stream() *Stream[T]
 	input() grouped[T]
 }
 
@@ -14,6 +16,8 @@ type grouped[T any] struct {
 	stream *Stream[T]
 	grouping[T]
 }
+
+func (g grouped[T]) Stream() *Stream[T] { return g.stream }
 
 func (g grouped[T]) input() grouped[T] { return g } //nolint:unused // it makes g an Input, which the linter misses in generic code
 

@@ -132,7 +132,7 @@ func Isolated() Option {
 
 // process gives the program that is to run a new instance, or nil if that runs here.
 func (c *component) process(env *instance.Env) *process.Component {
-	if c.external != nil || env.Relay != nil || c.topology.self == nil || env.Settings().Isolation != plan.Process {
+	if c.external != nil || c.wrap != nil || env.Relay != nil || c.topology.self == nil || env.Settings().Isolation != plan.Process {
 		return c.external
 	} else if c.definition.Concurrency > 0 {
 		env.Logger.Warn("it has calls in flight together, so it stays in its container")

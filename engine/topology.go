@@ -55,7 +55,7 @@ type Topology struct {
 // New starts a topology. `egret submit` can give it another name.
 func New(name string) *Topology {
 	t := &Topology{name: name, config: plan.Config{}}
-	t.door = backstage.NewDoor(t.build, func(mistake error) { t.errs = append(t.errs, mistake) })
+	t.door = backstage.NewDoor(t.build, func(mistake error) { t.errs = append(t.errs, mistake) }, t.operate)
 	return t
 }
 
@@ -88,6 +88,15 @@ func (t *Topology) SetConfig(key, value string) { t.config[key] = value }
 
 // ExtendAutopilot adds detectors, diagnosers and resolvers of the topology's own, which go before the built-in ones.
 func (t *Topology) ExtendAutopilot(stages healthmgr.Stages) { t.stages = t.stages.Then(stages) }
+
+func (t *Topology) operate(name string, kind plan.Kind, wrap backstage.Wrap) {
+	for _, c := range slices.Backward(t.components) {
+		if c.Name() == name {
+			c.plan.Kind, c.wrap = kind, wrap
+			return
+		}
+	}
+}
 
 func (t *Topology) failf(format string, args ...any) {
 	t.errs = append(t.errs, fmt.Errorf(format, args...))

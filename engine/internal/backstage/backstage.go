@@ -2,22 +2,25 @@
 package backstage
 
 import (
+	"context"
 	"slices"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/internal/plan"
 )
 
 // A Door is embedded in engine.Topology, to which it adds nothing that users can see.
 type Door struct {
 	build    func() (*instance.Program, error)
 	refuse   func(error)
+	operate  func(component string, kind plan.Kind, wrap Wrap)
 	pending  []func()
 	oneClock []string
 }
 
 // NewDoor makes the door of a topology.
-func NewDoor(build func() (*instance.Program, error), refuse func(error)) Door {
-	return Door{build: build, refuse: refuse}
+func NewDoor(build func() (*instance.Program, error), refuse func(error), operate func(string, plan.Kind, Wrap)) Door {
+	return Door{build: build, refuse: refuse, operate: operate}
 }
 
 func (d *Door) door() *Door { return d }
@@ -48,3 +51,10 @@ func HasOneClock(t Topology, bolt string) bool { return slices.Contains(t.door()
 
 // Refuse adds to the mistakes that building a topology will report.
 func Refuse(t Topology, mistake error) { t.door().refuse(mistake) }
+
+// A Wrap makes an instance's operator around the one that the engine has made. c is the instance's *engine.Context.
+type Wrap func(c context.Context, env *instance.Env, base instance.Operator) (instance.Operator, error)
+
+// Operate turns the bolt that was last added under a name into a component of some kind, with operators from wrap.
+// Its instances are never isolated.
+func Operate(t Topology, bolt string, kind plan.Kind, wrap Wrap) { t.door().operate(bolt, kind, wrap) }

@@ -136,7 +136,7 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 	if err != nil {
 		return err
 	}
-	if len(b.Times) > 0 {
+	if b.From = m.From; len(b.Times) > 0 {
 		d.clock.see(m.From, b.Times)
 	}
 	if len(d.awaited) > 0 && len(b.Hashes) > 0 {

@@ -50,6 +50,8 @@ type Env struct {
 	serial  int // of transactions
 	task    *Task
 
+	receivers *[]Address // gathers where tuples go, during EmitFor
+
 	// Ended says that the input has, and that the present Flush is the last to follow any.
 	Ended bool
 

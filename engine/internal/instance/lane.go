@@ -49,6 +49,9 @@ func (l *Lane) Complete(e *Env) {
 	if l.timed {
 		l.batch.Times = append(l.batch.Times, e.Time())
 	}
+	if e.receivers != nil {
+		*e.receivers = append(*e.receivers, l.address())
+	}
 	if e.anchor(l.batch, l.n-1); l.n == l.room || l.space <= 0 {
 		l.send()
 	}

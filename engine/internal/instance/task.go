@@ -284,6 +284,11 @@ func (t *Task) step() (busy bool, retry time.Time, err error) {
 	if err := t.receiveHandoffs(); err != nil {
 		return false, time.Time{}, err
 	}
+	if attendant, ok := t.operator.(Attendant); ok {
+		if err := attendant.Attend(); err != nil {
+			return false, time.Time{}, err
+		}
+	}
 	return t.driver.work()
 }
 

@@ -10,8 +10,9 @@ import (
 
 // A Batch is some tuples of one stream on their way to one task, in columns.
 type Batch struct {
-	Input int // which of the receiver's inputs
-	Size  int // bytes, estimated
+	Input int         // which of the receiver's inputs
+	Size  int         // bytes, estimated
+	From  plan.TaskID // set by the receiver
 
 	Values  Values
 	Origins []Origin // one for each tuple
@@ -94,7 +95,7 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 		part := parts[l]
 		if part == nil {
 			part = b.pool.Get()
-			part.Input, parts[l] = b.Input, part
+			part.Input, part.From, parts[l] = b.Input, b.From, part
 		}
 		for ; len(anchors) > 0 && anchors[0].Tuple == i; anchors = anchors[1:] {
 			part.Anchors = append(part.Anchors, Anchor{part.Len(), anchors[0].Ack})
