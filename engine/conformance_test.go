@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -37,8 +36,9 @@ type subject struct {
 
 func external(command Command) language {
 	return func(top *Topology, class string, parameters map[string]any, options ...Option) subject {
-		command.Class, command.Parameters = class, parameters
-		p := AddProcess(top, class, command, options...)
+		chosen := command // the cases run in parallel
+		chosen.Class, chosen.Parameters = class, parameters
+		p := AddProcess(top, class, chosen, options...)
 		return subject{p.Stream, func(in Input[Row]) { Feed(p, in) }}
 	}
 }
@@ -75,14 +75,10 @@ func TestProcessesConform(t *testing.T) {
 		},
 		"c++": func(t *testing.T) language {
 			need(t, "cmake")
-			dir := t.TempDir()
-			for _, args := range [][]string{{"-S", "../sdk/cpp", "-B", dir}, {"--build", dir, "-j", "2", "--target", "conformance"}} {
-				if output, err := exec.Command("cmake", args...).CombinedOutput(); err != nil {
-					t.Fatalf("cmake: %v\n%s", err, output)
-				}
+			if output, err := exec.Command("bash", "../scripts/cpp.sh", "build", "conformance").CombinedOutput(); err != nil {
+				t.Fatalf("building the C++: %v\n%s", err, output)
 			}
-			found, _ := filepath.Glob(dir + "/*/conformance")
-			return external(Command{Path: append(found, dir+"/conformance")[0]})
+			return external(Command{Path: "../.tools/cpp/tests/conformance"})
 		},
 	}
 	for name, prepare := range languages {

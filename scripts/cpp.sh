@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# Usage: cpp.sh lint|test
+# Usage: cpp.sh lint|test|build TARGET
 # lint runs cppcheck on the C++. test builds all of it in .tools/cpp, with warnings as errors and with the address
-# and undefined-behaviour sanitizers, and runs the library's tests.
+# and undefined-behaviour sanitizers, and runs the library's tests. build brings one target there up to date.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:$PWD/.tools/bin
+
+build() {
+  local flags=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -g1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
+  cmake -S sdk/cpp -B .tools/cpp -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="${flags[*]}" >/dev/null
+  cmake --build .tools/cpp --target "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" >/dev/null
+}
 
 case ${1:-} in
 lint)
@@ -18,13 +24,14 @@ test)
     [ "${CI:-}" != true ]
     exit
   fi
-  flags=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -g1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
-  cmake -S sdk/cpp -B .tools/cpp -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="${flags[*]}" >/dev/null
-  cmake --build .tools/cpp --parallel "$(getconf _NPROCESSORS_ONLN)" >/dev/null
+  build all
   .tools/cpp/tests/unit
   ;;
+build)
+  build "$2"
+  ;;
 *)
-  echo "usage: cpp.sh lint|test" >&2
+  echo "usage: cpp.sh lint|test|build TARGET" >&2
   exit 2
   ;;
 esac
