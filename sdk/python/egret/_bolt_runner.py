@@ -1,0 +1,175 @@
+"""Answers a bolt's requests."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from itertools import repeat
+from operator import length_hint
+from typing import Any, Callable, NamedTuple
+
+from . import _columns, _shards
+from ._blueprint import Blueprint
+from ._channel import Message, Send
+from ._runner import Runner, overrides
+from ._shards import Journal, Shards
+from .api_constants import TOPOLOGY_TICK_TUPLE_FREQ_SECS
+from .bolt import TICK, Bolt, Tuple
+from .context import StreamId
+from .state import State, StatefulComponent
+from .window import WindowBolt
+
+# A topology in YAML or Go gives its configuration only after hello, in which a tick must be asked for. A bolt that
+# may find its interval there asks for this one, and passes over the ticks that come too soon.
+_POLL_SECONDS = 0.1
+
+_new_tuple: Callable[..., Tuple] = tuple.__new__  # without the Python code of a named tuple's own constructor
+
+
+class _Input(NamedTuple):
+    component: str
+    stream: str
+    fields: list[str]
+
+
+class BoltRunner(Runner):
+    kind = "bolt"
+    component: Bolt
+
+    def __init__(self, blueprint: Blueprint, send: Send) -> None:
+        super().__init__(blueprint, send)
+        self.inputs: list[_Input] = []
+        self.shards: Shards | None = None
+        self.polls = self._tick_seconds(blueprint.config) is None
+        self.last_tick = time.monotonic()
+        if not overrides(self.component, Bolt, "emit"):
+            self.component.emit = self.outbox.short_cut()  # type: ignore[method-assign]
+
+    def _tick_seconds(self, config: Mapping[str, Any]) -> float | None:
+        seconds = self.component.tick_interval
+        if not isinstance(self.component, WindowBolt):
+            seconds = config.get(TOPOLOGY_TICK_TUPLE_FREQ_SECS, seconds)
+        if seconds is not None and not 0 < float(seconds) < math.inf:
+            raise ValueError(f"the tick interval must be a number of seconds above 0, not {seconds!r}")
+        return None if seconds is None else float(seconds)
+
+    def describe(self) -> Message:
+        description = {**super().describe(), "flush": True}
+        if isinstance(self.component, StatefulComponent):
+            description["state"] = _shards.FORMAT
+        if overrides(self.component, Bolt, "process_tick"):
+            description["tick"] = timedelta(seconds=self._tick_seconds(self.blueprint.config) or _POLL_SECONDS)
+        return description
+
+    def on_open(self, request: Message) -> None:
+        bolt = self.component
+        self.context._update(request)
+        self.inputs = [self._input(given) for given in request.get("inputs") or ()]
+        self.context._sources = {StreamId(i.stream, i.component): i.fields for i in self.inputs}
+        if isinstance(bolt, WindowBolt):
+            bolt._configure(self.context.get_cluster_config())
+        if isinstance(bolt, StatefulComponent):
+            self.shards = Shards(bolt, request.get("key_groups", 0))
+            bolt.init_state(self.shards)
+        self.initialize()
+        if isinstance(bolt, StatefulComponent) and bolt.state is not self.shards:
+            raise TypeError(f"{type(bolt).__name__} has set self.state, which Egret sets; use another name")
+
+    def _input(self, given: Message) -> _Input:
+        route = self.blueprint.routes_in.get((given["component"], given["stream"]))
+        if route:
+            return _Input(given["component"], route.source.stream_id, route.source.fields)
+        return _Input(given["component"], given["stream"], given.get("fields") or [])
+
+    def on_process(self, request: Message) -> None:
+        n, traced = request["n"], request.get("trace", False)
+        ids = repeat(request.get("id") or None, n)  # what is left of it tells how far the bolt has come
+        tuples = self._tuples(request, ids)
+        if traced:
+            tuples = self.outbox.tracing(tuples)
+        states = self._states(request)
+        try:
+            try:
+                self._run(tuples, states)
+            except Exception:
+                failed_at = n - length_hint(ids) - 1
+                if not request.get("tentative"):
+                    self.outbox.send(self.send, self.context, traced)
+                self.failed_at = failed_at
+                raise
+            self.outbox.send(self.send, self.context, traced)
+        except Exception:
+            self.outbox.clear()
+            if states and isinstance(states[0], Journal):
+                states[0].undo()
+            raise
+        finally:
+            if self.shards is not None:
+                self.shards.widen()
+
+    def _tuples(self, request: Message, ids: Iterator[int | None]) -> Iterator[Tuple]:
+        source = self.inputs[request.get("input", 0)]
+        columns = _columns.decode(request.get("tuples", b""), request["n"])[: len(source.fields)]
+        rows = zip(*columns) if columns else repeat(())
+        fields = zip(ids, repeat(source.component), repeat(source.stream), repeat(None), rows)
+        return map(_new_tuple, repeat(Tuple), fields)
+
+    def _states(self, request: Message) -> list[State]:
+        """Gives the state for each tuple, if they have any of their own."""
+        if self.shards is None:
+            return []
+        if not request.get("groups"):
+            self.shards.writable = False
+            return []
+        by_group = self.shards.by_group
+        groups = _columns.unpack_numbers("H", request["groups"], request["n"])
+        # A window's process cannot fail halfway, and to copy its tuples for each new one would take quadratic time.
+        if request.get("tentative") and not isinstance(self.component, WindowBolt):
+            return [Journal(by_group[groups[0]])]
+        return [by_group[group] for group in groups]
+
+    def _run(self, tuples: Iterable[Tuple], states: list[State]) -> None:
+        bolt: Any = self.component
+        process = bolt.process
+        if states:
+            for tup, bolt.state in zip(tuples, states):
+                process(tup)
+        else:
+            for tup in tuples:
+                process(tup)
+
+    def on_tick(self, request: Message) -> None:
+        if self.polls:
+            seconds, now = self._tick_seconds(self.context.get_cluster_config()), time.monotonic()
+            if seconds is None or now - self.last_tick < seconds - _POLL_SECONDS / 2:
+                return
+            self.last_tick = now
+        self.component.process_tick(TICK)
+        self.outbox.send(self.send, self.context)
+
+    def on_flush(self, request: Message) -> None:
+        if request.get("ended"):
+            self.component.process_end()
+        self.component.process_flush()
+        if isinstance(self.component, StatefulComponent):
+            self.component.pre_save(None)
+        self.outbox.send(self.send, self.context)
+
+    def _held(self) -> Shards:
+        if self.shards is None:
+            raise TypeError(f"{type(self.component).__name__} is no StatefulComponent, so it has no key groups")
+        return self.shards
+
+    def on_save(self, request: Message) -> Message:
+        return {"state": self._held().save(request.get("group", 0))}
+
+    def on_load(self, request: Message) -> None:
+        self._held().load(request.get("group", 0), request.get("state") or b"")
+
+    def on_drop(self, request: Message) -> None:
+        self._held().load(request.get("group", 0), b"")
+
+    def on_metrics(self, request: Message) -> Message:
+        return {**super().on_metrics(request), "keys": len(self.shards or ())}
