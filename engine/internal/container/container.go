@@ -16,6 +16,7 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/wire"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/secret"
@@ -76,6 +77,10 @@ func Run(ctx context.Context, config Config) error {
 	}
 	if c.Metrics != nil {
 		c.Metrics.Registerer().MustRegister(collector{c})
+	}
+	if c.Control != nil {
+		control.GetStack.Handle(c.Control, c.stack)
+		control.GetProfile.Handle(c.Control, c.profile)
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { wire.Serve(ctx, c.Listener, c.servePeer) })

@@ -34,6 +34,9 @@ type LogLine struct {
 	Gone      bool
 }
 
+// ErrNoContainer is wrapped by the error for an id that none of a topology's containers has had.
+var ErrNoContainer = errors.New("no container")
+
 // Logs passes the lines of a topology's logs to each, one at a time.
 func (c *Client) Logs(ctx context.Context, name string, request LogsRequest, each func(LogLine)) error {
 	if err := c.checkInstance(ctx, name, request.Instance); err != nil {
@@ -123,7 +126,7 @@ func (c *Client) logSources(ctx context.Context, name string, container int) (na
 		last := launch.ContainerID(names[len(names)-1])
 		names = slices.DeleteFunc(names, func(n string) bool { return launch.ContainerID(n) != container })
 		if len(names) == 0 {
-			return nil, false, fmt.Errorf("%s has had no container %d; its ids go from 0 to %d", name, container, last)
+			return nil, false, fmt.Errorf("%s has had %w %d; its ids go from 0 to %d", name, ErrNoContainer, container, last)
 		}
 	}
 	return names, len(job.Containers) > 0, nil
