@@ -46,6 +46,9 @@ const (
 	Victim  Pressure = "victim"  // it waits for room downstream
 )
 
+// Saturated is the utilization from which an instance can be a Culprit.
+const Saturated = 0.8
+
 // ComponentDetail is a spout or a bolt.
 type ComponentDetail struct {
 	Name      string         `json:"name"`
@@ -184,7 +187,7 @@ func (d *Detail) Container(id int) (ContainerDetail, bool) {
 // A culprit is busy nearly all of the time while something that feeds it is blocked. A victim is blocked itself, and
 // so has time to spare: more instances of it would gain nothing.
 func (d *Detail) Summarize() {
-	const saturated, blocked = 0.8, 0.1
+	const blocked = 0.1
 	waits := map[string]bool{}
 	for i := range d.Components {
 		c := &d.Components[i]
@@ -198,7 +201,7 @@ func (d *Detail) Summarize() {
 			if in.Backpressure >= blocked {
 				in.Pressure, waits[c.Name] = Victim, true
 			}
-			if holdsUp && in.Utilization >= saturated {
+			if holdsUp && in.Utilization >= Saturated {
 				in.Pressure = Culprit
 			}
 			if c.Pressure != Culprit && in.Pressure != "" {
