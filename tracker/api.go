@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -32,12 +33,16 @@ func (t *Tracker) ownRoutes() []web.Route {
 		})}
 	}
 	return []web.Route{
+		{Pattern: "GET " + healthPath, Handler: func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }},
+		{Pattern: "GET " + openAPIPath, Handler: answering(openAPI)},
 		{Pattern: "GET /api/egret/topologies", Handler: answering(t.list)},
 		below("", func(r *http.Request, s subject) (any, error) { return t.Topology(r.Context(), s.ID) }),
 		below("/journal", func(r *http.Request, s subject) (any, error) { return s.client.Journal(r.Context(), s.Name) }),
 		below("/policy", func(r *http.Request, s subject) (any, error) { return s.client.Policy(r.Context(), s.Name) }),
 		below("/exceptions", exceptions),
 		below("/logs", t.logs),
+		below("/instances/{instance}/stack", t.stack),
+		below("/instances/{instance}/profile", t.profile),
 	}
 }
 
@@ -60,7 +65,7 @@ func answering(answer func(*http.Request) (any, error)) http.HandlerFunc {
 		switch result, err := answer(r); {
 		case err == nil:
 			web.Reply(w, http.StatusOK, result)
-		case errors.Is(err, admin.ErrNotFound), errors.Is(err, scheduler.ErrLogsGone):
+		case errors.Is(err, admin.ErrNotFound), errors.Is(err, admin.ErrNoContainer):
 			web.Reply(w, http.StatusNotFound, problem{err.Error()})
 		default:
 			web.Reply(w, web.Status(err, http.StatusServiceUnavailable), problem{err.Error()})
@@ -113,16 +118,14 @@ func (t *Tracker) logs(r *http.Request, s subject) (any, error) {
 	if request.Container, err = web.Int(r, "container", admin.AllContainers, 0, math.MaxInt32); err != nil {
 		return nil, err
 	}
-	topology, err := t.Topology(r.Context(), s.ID)
-	if err != nil {
-		return nil, err
-	}
-	if request.Instance != "" && request.Container == admin.AllContainers {
-		in, err := topology.Instance(request.Instance)
+	if request.Instance != "" {
+		in, err := t.locate(r, s, request.Instance)
 		if err != nil {
 			return nil, err
 		}
-		request.Container = in.Container
+		if request.Container == admin.AllContainers {
+			request.Container = in.Container
+		}
 	}
 	if request.Container == admin.AllContainers {
 		return nil, web.BadRequest("say whose log to read: add instance=NAME, or container=N, of which 0 is the master")

@@ -5,7 +5,6 @@ package tracker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/egret-stream/egret/tracker/internal/fleet"
 	"github.com/egret-stream/egret/tracker/internal/guard"
+	"github.com/egret-stream/egret/tracker/internal/heron"
 	"github.com/egret-stream/egret/tracker/internal/prom"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
@@ -97,10 +97,7 @@ func (t *Tracker) Serve(ctx context.Context, l net.Listener) error {
 
 func (t *Tracker) routes() []web.Route {
 	metrics := prom.New(t.fleet)
-	return slices.Concat(
-		t.ownRoutes(), metrics.TopologyRoutes(topologyPath, named), metrics.Routes(),
-		[]web.Route{{Pattern: "GET " + healthPath, Handler: func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }}},
-	)
+	return slices.Concat(t.ownRoutes(), metrics.TopologyRoutes(topologyPath, named), metrics.Routes(), heron.Routes(t.fleet))
 }
 
 func (t *Tracker) handler() http.Handler {
@@ -112,6 +109,7 @@ func (t *Tracker) handler() http.Handler {
 		return nil, web.NotFound("there is no route %s; %s lists them", r.URL.Path, openAPIPath)
 	})
 	mux.Handle("GET /api/", unknown)
+	mux.Handle("GET /topologies/", unknown)
 	if t.config.UI != nil {
 		mux.Handle("GET /", t.config.UI)
 	} else {

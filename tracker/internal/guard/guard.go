@@ -17,8 +17,7 @@ import (
 	"strings"
 )
 
-// MinToken is the least length of a token.
-const MinToken = 16
+const minToken = 16 // characters
 
 // ErrNoToken is wrapped by the error for an address that needs a token.
 var ErrNoToken = errors.New("a token is needed")
@@ -31,18 +30,18 @@ type Guard struct {
 
 // New makes the guard of a listener. token may be empty only on loopback.
 func New(listener net.Addr, token string) (*Guard, error) {
-	addr, err := netip.ParseAddrPort(listener.String())
+	addr, ok := listener.(*net.TCPAddr)
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s is not a TCP address: %w", listener, err)
-	case token == "" && addr.Addr().IsLoopback():
+	case !ok:
+		return nil, fmt.Errorf("%s is not a TCP address", listener)
+	case token == "" && addr.IP.IsLoopback():
 		return new(Guard), nil
 	case token == "":
 		return nil, fmt.Errorf("other machines can reach %s, so %w", listener, ErrNoToken)
-	case len(token) < MinToken:
-		return nil, fmt.Errorf("the token has %d characters; use at least %d, such as those of `openssl rand -hex 16`", len(token), MinToken)
+	case len(token) < minToken:
+		return nil, fmt.Errorf("the token has %d characters; use at least %d, such as those of `openssl rand -hex 16`", len(token), minToken)
 	}
-	return &Guard{pass: passFor(token), cookie: fmt.Sprintf("egret-%d", addr.Port())}, nil
+	return &Guard{pass: passFor(token), cookie: fmt.Sprintf("egret-%d", addr.Port)}, nil
 }
 
 // passFor gives what a browser keeps in place of a token. It has one length, and fits into any cookie.

@@ -117,7 +117,8 @@ func (answer answerer) within(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	tooSlow := fmt.Errorf("the query took more than its timeout of %v: %w", timeout, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(r.Context(), timeout, tooSlow)
 	defer cancel()
 	return answer(r.WithContext(ctx))
 }
