@@ -13,7 +13,6 @@ import (
 
 	"github.com/egret-stream/egret/e2e/internal/steer"
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/scheduler"
@@ -275,13 +274,12 @@ func (c *chaos) freezeMaster(before control.Status) {
 func (c *chaos) usurpMaster(before control.Status) {
 	t, first := c.t, before.Containers[0]
 	thaw := c.freeze(first.PID)
-	job, err := os.ReadFile(c.folder.Path(steer.Job))
+	environment, err := os.ReadFile(c.folder.Path(steer.MasterEnv))
 	must(t, err)
 	command := strings.Fields(c.processes()[first.PID])
 	second := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	second.Env = []string{
-		launch.EnvJob + "=" + string(job), scheduler.EnvContainer + "=" + launch.Master, scheduler.EnvNode + "=by-hand",
-	}
+	second.Env = append(strings.Split(string(environment), "\x00"),
+		scheduler.EnvNode+"=by-hand", scheduler.EnvPeerAddr+"=", scheduler.EnvHTTPAddr+"=")
 	second.Stderr = failureLog(t, "the second master")
 	must(t, second.Start())
 	defer func() {

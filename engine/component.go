@@ -136,6 +136,7 @@ func (c *Context) openEmitters() {
 
 func (c *component) describe() plan.Component {
 	p := c.plan
+	p.Migrations = c.topology.migrations[p.Name]
 	if slices.ContainsFunc(p.Inputs, func(in plan.Input) bool { return in.Grouping == plan.Fields }) {
 		p.KeyGroups = c.keyGroups
 	} else if !p.IsSpout() {

@@ -124,7 +124,7 @@ func (b *KeyedBolt[K, S]) OnTimer(fire func(c *Context, key K, state *S, at time
 
 func (b *KeyedBolt[K, S]) keepTime() {
 	if !b.timed && b.plan.State != "" {
-		b.plan.State += " with timers"
+		b.plan.State += plan.WithTimers
 	}
 	b.timed = true
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/engine/internal/process"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
 )
@@ -92,7 +93,7 @@ func Run(ctx context.Context, t *Topology) error {
 	if master := cluster.Master(); master != nil {
 		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_, _ = master.Stop(stopping, struct{}{}) // the first error is the one to tell
+		_, _ = master.Stop(stopping, control.StopRequest{}) // the first error is the one to tell
 	}
 	return err
 }

@@ -37,7 +37,8 @@ func init() {
 	}
 }
 
-// serve is the life of a container on a cluster, which may be the master's.
+// serve is the life of a container on a cluster, which may be the master's. When ctx ends, it first hands
+// its work over.
 func (t *Topology) serve(ctx context.Context, encoded string) error {
 	job, err := record.Decode[launch.Job](launch.EnvJob, []byte(encoded))
 	if err != nil {
@@ -87,17 +88,17 @@ func (t *Topology) serveJob(ctx context.Context, job *launch.Job, key trust.Key,
 	defer serveHTTP(web, &http.Server{Handler: open, ReadHeaderTimeout: 10 * time.Second})()
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
-			Program: program, Stages: t.stages, Topology: job.Topology, Submission: job.Submission, Node: node,
+			Program: program, Stages: t.stages, Topology: job.Topology, Submission: job.Submission, Name: name, Node: node, Leave: ctx.Done(),
 			Listener: gate.Peers, HTTP: web.Addr().String(), State: c.State, Storage: c.Storage, Scheduler: c.Scheduler,
 			Logger: logger, Secrets: secrets, Metrics: metrics,
 		})
 		master.Handle(calls)
 		defer serveHTTP(gate.Clients, control.NewServer(calls, secrets))()
-		return master.Run(ctx)
+		return master.Run(context.WithoutCancel(ctx))
 	}
 	defer serveHTTP(gate.Clients, control.NewServer(calls, secrets))()
-	return container.Run(ctx, container.Config{
-		Program: program, Topology: job.Topology, Submission: job.Submission, ID: id, Node: node,
+	return container.Run(context.WithoutCancel(ctx), container.Config{
+		Program: program, Topology: job.Topology, Submission: job.Submission, ID: id, Node: node, Leave: ctx.Done(),
 		Listener: gate.Peers, Dial: key.Dialer().Dial, Control: calls, HTTP: web.Addr().String(),
 		State: c.State, Storage: c.Storage, Logger: logger, Secrets: secrets, Metrics: metrics,
 		Reserved: func(r plan.Resources) { limitMemory(job.Cluster, r) },

@@ -34,6 +34,7 @@ import (
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/schema"
 	"github.com/egret-stream/egret/metricsmgr"
 )
 
@@ -49,12 +50,13 @@ type Topology struct {
 	stages       healthmgr.Stages
 	self         *Command // starts this program for an isolated instance; nil unless it is known to get to Main
 	metricsSinks map[string]metricsmgr.Sink
+	migrations   map[string][]schema.Migration // by component
 	errs         []error
 }
 
 // New starts a topology. `egret submit` can give it another name.
 func New(name string) *Topology {
-	t := &Topology{name: name, config: plan.Config{}}
+	t := &Topology{name: name, config: plan.Config{}, migrations: map[string][]schema.Migration{}}
 	t.door = backstage.NewDoor(t.build, func(mistake error) { t.errs = append(t.errs, mistake) }, t.operate)
 	return t
 }
@@ -124,7 +126,7 @@ func (t *Topology) build() (*instance.Program, error) {
 		}
 	}
 	sorted, err := logical.Sorted()
-	if err := errors.Join(append(slices.Clip(t.errs), err)...); err != nil {
+	if err := errors.Join(append(slices.Clip(t.errs), err, t.checkMigrations(&logical))...); err != nil {
 		return nil, err
 	}
 	program, components := &instance.Program{Logical: sorted}, []*component(nil)

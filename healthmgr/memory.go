@@ -144,6 +144,14 @@ func (m *Memory) Pin(components []string, containers bool, until time.Time) {
 	}
 }
 
+// Interrupt gives up judging the action in flight, if there is one, as when the topology gets new code.
+func (m *Memory) Interrupt() {
+	if m.InFlight != nil {
+		r := m.record(m.InFlight.Record)
+		r.Outcome, r.Measured, m.InFlight = Noted, "an upgrade came before it could be judged", nil
+	}
+}
+
 func (m *Memory) record(id int) *Record {
 	if i := slices.IndexFunc(m.Journal, func(r Record) bool { return r.ID == id }); i >= 0 {
 		return &m.Journal[i]

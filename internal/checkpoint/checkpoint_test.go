@@ -207,12 +207,15 @@ func TestATopologyMustBeAbleToTakeOverAllState(t *testing.T) {
 	c := commit(t, storage.NewMemory(), nil, map[int]string{0: "x"})
 	for want, change := range map[string]func([]plan.Component){
 		"<nil>": func(c []plan.Component) { c[0].Parallelism = 7 },
-		`it has state for "count", which this topology lacks`: func(c []plan.Component) { c[0].Name = "tally" },
-		`its state for "count" is map[string]int64, and this`: func(c []plan.Component) {
+		`the keys of "count" were string, and are now int64`:                        func(c []plan.Component) { c[0].State = "map[int64]int64" },
+		`"count", which now keeps none; give up that state with --drop-state count`: func(c []plan.Component) { c[0].State = "" },
+		"and is now map[string]int64 with timers":                                   func(c []plan.Component) { c[0].State += plan.WithTimers },
+		`there is state for "count", which this topology lacks`:                     func(c []plan.Component) { c[0].Name = "tally" },
+		`it was int64, and is now bool; convert it with engine.Migrate`: func(c []plan.Component) {
 			c[0].State = "map[string]bool"
 		},
-		"and this topology 16; set engine.KeyGroups(8)":           func(c []plan.Component) { c[0].KeyGroups = 16 },
-		`output of "out" to publish, and here that is not a sink`: func(c []plan.Component) { c[1].Kind = plan.Bolt },
+		"and it now has 16; set engine.KeyGroups(8)":                             func(c []plan.Component) { c[0].KeyGroups = 16 },
+		`output of "out" to publish, and this topology has no sink of that name`: func(c []plan.Component) { c[1].Kind = plan.Bolt },
 	} {
 		l := counting()
 		change(l.Components)

@@ -144,30 +144,6 @@ func (m *Manifest) Size() (live, stored int64) {
 	return live, stored
 }
 
-// Fits refuses a manifest whose state the topology could not take over whole.
-func (m *Manifest) Fits(l *plan.Logical) error {
-	var errs []error
-	for _, c := range m.Components {
-		if len(c.Files) == 0 && len(c.Transactions) == 0 {
-			continue
-		}
-		switch i := l.Index(c.Name); {
-		case i < 0:
-			errs = append(errs, fmt.Errorf("it has state for %q, which this topology lacks; give a component that name", c.Name))
-		case len(c.Transactions) > 0 && l.Components[i].Kind != plan.Sink:
-			errs = append(errs, fmt.Errorf("it has output of %q to publish, and here that is not a sink", c.Name))
-		case len(c.Files) == 0:
-		case l.Components[i].State != c.State:
-			errs = append(errs, fmt.Errorf("its state for %q is %s, and this topology keeps %q; use the same types",
-				c.Name, c.State, l.Components[i].State))
-		case l.Components[i].KeyGroups != c.KeyGroups:
-			errs = append(errs, fmt.Errorf("it has %d key groups for %q, and this topology %d; set engine.KeyGroups(%[1]d)",
-				c.KeyGroups, c.Name, l.Components[i].KeyGroups))
-		}
-	}
-	return errors.Join(errs...)
-}
-
 // sealed is a manifest as it is stored. The checksum is over Manifest's bytes as they stand in the file.
 type sealed struct {
 	Format   int             `json:"format"`

@@ -31,7 +31,7 @@ const (
 func commands(root *cobra.Command, c *console) {
 	section(root, "Run topologies:",
 		demoCommand(c), initCommand(c), submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c),
-		restartCommand(c), savepointCommand(c), killCommand(c))
+		upgradeCommand(c), restartCommand(c), savepointCommand(c), killCommand(c))
 	section(root, "Watch them:",
 		listCommand(c), statusCommand(c), topCommand(c), explainCommand(c), logsCommand(c), queryCommand(c),
 		uiCommand(c), trackerCommand(c))

@@ -97,6 +97,13 @@ func secretFlag(cmd *cobra.Command, names *[]string) {
 	}}, "secret", "pass this environment variable to the containers, and store it nowhere else (repeatable)")
 }
 
+func dropStateFlag(cmd *cobra.Command, components *[]string) {
+	cmd.Flags().Var(parsed{"COMPONENT", func(text string) error {
+		*components = append(*components, strings.Split(text, ",")...)
+		return nil
+	}}, "drop-state", "give up this component's stored state (repeatable)")
+}
+
 // runtimeConfig reads settings of the form [COMPONENT:]KEY:VALUE. A value may hold colons, so the first part is a
 // component only if the topology has one of that name.
 func runtimeConfig(settings, components []string) plan.Config {

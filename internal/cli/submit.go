@@ -7,6 +7,7 @@ import (
 
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/record"
 )
 
 func submitCommand(c *console) *cobra.Command {
@@ -32,22 +33,19 @@ A submit that fails, times out or is interrupted leaves nothing behind.`,
 	sizeFlags(cmd, &request.Parallelism, &request.Containers)
 	configPropertyFlag(cmd, &request.Config)
 	secretFlag(cmd, &request.Secrets)
+	dropStateFlag(cmd, &request.DropState)
 	dryRunFlags(cmd, &request.DryRun, &format)
 	cmd.Flags().Var(nonEmpty("FILE", &policyFile), "policy", "give the autopilot this policy instead of the default one")
 	cmd.Flags().Var(nonEmpty("ADDRESS", &request.Restore), "restore", "start from a savepoint or checkpoint, by URL or path")
 	cmd.Flags().BoolVar(&request.Paused, "deploy-deactivated", false, "start with the spouts paused")
 
-	return onCluster(c, cmd, slow, func(ctx context.Context, client *admin.Client, args []string) error {
+	return onCluster(c, cmd, slow, func(ctx context.Context, client *admin.Client, args []string) (err error) {
 		args, request.Program.Args = splitAtDash(cmd, args, 1)
 		if request.Program.Path = args[0]; len(args) > 1 {
 			request.Name = args[1]
 		}
-		if policyFile != "" {
-			policy, err := admin.ReadPolicy(policyFile)
-			if err != nil {
-				return err
-			}
-			request.Policy = &policy
+		if request.Policy, err = readPolicy(policyFile); err != nil {
+			return err
 		}
 		submitted, err := client.Submit(ctx, request)
 		if err != nil {
@@ -62,6 +60,15 @@ A submit that fails, times out or is interrupted leaves nothing behind.`,
 		printSubmitted(c, client.Label(), submitted)
 		return nil
 	})
+}
+
+// readPolicy reads the file of a --policy flag, and gives nil if there is none.
+func readPolicy(file string) (*record.Policy, error) {
+	if file == "" {
+		return nil, nil
+	}
+	policy, err := admin.ReadPolicy(file)
+	return &policy, err
 }
 
 func printSubmitted(c *console, cluster string, s admin.Submitted) {

@@ -25,8 +25,14 @@ const (
 	Suspend     Call[SuspendRequest, struct{}] = "/api/v1/autopilot"
 	Journal     Call[Note, struct{}]           = "/api/v1/journal"
 	// Stop ends the topology for good. It publishes what the last checkpoint covers, and discards later output.
-	Stop Call[struct{}, struct{}] = "/api/v1/stop"
+	Stop Call[StopRequest, struct{}] = "/api/v1/stop"
 )
+
+// A StopRequest says how to end a topology.
+type StopRequest struct {
+	Upgrade bool `json:"upgrade,omitempty"` // another submission is to follow
+	Drain   bool `json:"drain,omitempty"`   // first pause the spouts, and commit all that they have emitted
+}
 
 // Pause deactivates or activates the spouts.
 type Pause struct {
@@ -87,7 +93,8 @@ type SuspendRequest struct {
 
 // A Note records in the journal a change that a person has made without the master.
 type Note struct {
-	Action string `json:"action"`
-	Reason string `json:"reason"`
-	By     string `json:"by"`
+	Action  string `json:"action"`
+	Reason  string `json:"reason"`
+	By      string `json:"by"`
+	Failure string `json:"failure,omitempty"` // why it did not take effect
 }

@@ -33,11 +33,42 @@ func NewID() string {
 // The checkpoint to restore is checked and copied, so the topology never depends on the original. After an error,
 // the caller deletes the submission's folder.
 func (s Submission) Store(ctx context.Context, state statemgr.Manager, files storage.Storage) error {
-	folder, now := s.Topology.Folder(s.ID), time.Now()
-	r := &record.Record{
-		Submission: s.ID, Attempt: 1, Phase: record.Stopping, Since: now, Paused: s.Paused,
-		Plan: folder.Plan(1, 0), LastEpoch: 1,
+	r := &record.Record{Paused: s.Paused}
+	if err := s.storeFiles(ctx, files, r); err != nil {
+		return err
 	}
+	_, err := state.Create(ctx, s.Topology.Node(), record.Encode(r))
+	return err
+}
+
+// Succeed is Store for a submission that takes the place of one whose job has ended, and that has left a record.
+func (s Submission) Succeed(ctx context.Context, state statemgr.Manager, files storage.Storage, left *record.Record) error {
+	r := &record.Record{Paused: left.Paused, Activated: left.Activated, Restores: left.Restores, LastEpoch: left.LastEpoch}
+	if err := s.storeFiles(ctx, files, r); err != nil {
+		return err
+	}
+	present, version, err := record.Get[record.Record](ctx, state, s.Topology.Node())
+	if err == nil && (present.Submission != left.Submission || present.Revision != left.Revision) {
+		err = fmt.Errorf("%s: %w", s.Topology.Name, statemgr.ErrConflict)
+	} else if err == nil {
+		_, err = state.Put(ctx, s.Topology.Node(), record.Encode(r), version)
+	}
+	return err
+}
+
+// FirstCommit gives the least id of a checkpoint that the submission takes itself.
+func (s Submission) FirstCommit() uint64 {
+	if s.Restore != nil {
+		return 2
+	}
+	return 1
+}
+
+// storeFiles writes the submission's files, and fills in its record.
+func (s Submission) storeFiles(ctx context.Context, files storage.Storage, r *record.Record) error {
+	folder, now := s.Topology.Folder(s.ID), time.Now()
+	r.LastEpoch++
+	r.Submission, r.Attempt, r.Phase, r.Since, r.Plan = s.ID, 1, record.Stopping, now, folder.Plan(r.LastEpoch, 0)
 	layout := plan.Layout{Splits: map[string][]string{}}
 	if s.Restore != nil {
 		if err := s.Restore.Fits(s.Spec.Logical); err != nil {
@@ -62,9 +93,5 @@ func (s Submission) Store(ctx context.Context, state statemgr.Manager, files sto
 	if err := files.Put(ctx, folder.Spec(), record.Encode(&s.Spec)); err != nil {
 		return err
 	}
-	if err := files.Put(ctx, r.Plan, record.Encode(physical)); err != nil {
-		return err
-	}
-	_, err := state.Create(ctx, s.Topology.Node(), record.Encode(r))
-	return err
+	return files.Put(ctx, r.Plan, record.Encode(physical))
 }

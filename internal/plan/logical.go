@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+
+	"github.com/egret-stream/egret/internal/schema"
 )
 
 // Logical is a topology as its program describes it.
@@ -38,9 +40,14 @@ type Component struct {
 	Outputs     []Stream  `json:"outputs,omitempty"`
 	KeyGroups   int       `json:"key_groups,omitempty"` // 0 unless an input is grouped by fields
 	State       string    `json:"state,omitempty"`      // the schema of a shard's state; empty if it has none
+	// Migrations let it take over state of other types.
+	Migrations []schema.Migration `json:"migrations,omitempty"`
 	// EventTime says that a spout gives its tuples event times, or that a bolt goes by those of its input.
 	EventTime bool `json:"event_time,omitempty"`
 }
+
+// WithTimers ends the State of a bolt whose key groups hold timers too.
+const WithTimers = " with timers"
 
 // Kind says how the runtime drives a component.
 type Kind string

@@ -41,6 +41,9 @@ func (t Topology) AutopilotNode() string { return t.Node() + "/autopilot" }
 // PolicyNode holds the Policy in force.
 func (t Topology) PolicyNode() string { return t.Node() + "/policy" }
 
+// UpgradeNode is the ephemeral node of whoever is upgrading the topology.
+func (t Topology) UpgradeNode() string { return t.Node() + "/upgrade" }
+
 // Submissions is the folder in storage that holds a folder for each time that the name was submitted.
 func (t Topology) Submissions() string { return path.Join(t.Role, t.Env, t.Name, "submissions") }
 

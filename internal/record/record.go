@@ -21,9 +21,11 @@ type Record struct {
 	Phase     Phase       `json:"phase"`
 	Since     time.Time   `json:"since"` // when Phase began
 	Paused    bool        `json:"paused,omitempty"`
-	Killed    bool        `json:"killed,omitempty"`   // no attempt follows the present Stopping
-	Activated time.Time   `json:"activated,omitzero"` // when the spouts were first allowed to read
-	Config    plan.Config `json:"config,omitempty"`   // takes precedence over the submission's
+	Killed    bool        `json:"killed,omitempty"`    // no attempt follows the present Stopping
+	Upgrading bool        `json:"upgrading,omitempty"` // the spouts are paused for, or it was killed by, an upgrade
+	Settled   bool        `json:"settled,omitempty"`   // it was killed, and its sinks have been put in order
+	Activated time.Time   `json:"activated,omitzero"`  // when the spouts were first allowed to read
+	Config    plan.Config `json:"config,omitempty"`    // takes precedence over the submission's
 
 	Plan       string         `json:"plan"`              // the stored plan that runs, or that a restore would run
 	Members    map[int]Member `json:"members,omitempty"` // by container
@@ -172,6 +174,9 @@ func (r *Record) Committed() Checkpoint {
 	}
 	return r.Checkpoints[len(r.Checkpoints)-1]
 }
+
+// Published reports whether the topology has ended with all that its last checkpoint covers published.
+func (r *Record) Published() bool { return r.Phase == Finished || r.Settled }
 
 // Outcome finds out how a recent change ended.
 func (r *Record) Outcome(change string) (Outcome, bool) {

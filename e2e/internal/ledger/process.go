@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -30,8 +31,8 @@ func obey(folder steer.Folder) error {
 	for folder.Has(steer.Hold) {
 		time.Sleep(20 * time.Millisecond)
 	}
-	if os.Getenv(scheduler.EnvContainer) == launch.Master && !folder.Has(steer.Job) {
-		return folder.Write(steer.Job, os.Getenv(launch.EnvJob))
+	if os.Getenv(scheduler.EnvContainer) == launch.Master && !folder.Has(steer.MasterEnv) {
+		return folder.Write(steer.MasterEnv, strings.Join(os.Environ(), "\x00"))
 	}
 	return nil
 }

@@ -28,13 +28,13 @@ const (
 	Output    = "output"     // the sink's folder
 	SlowHosts = "slow-hosts" // as in the word count
 
-	Hold    = "hold"    // while it exists, no new process gets as far as the engine
-	Stall   = "stall"   // while it exists, tally-0 does not finish its record
-	Stalled = "stalled" // written by tally-0 as it stalls
-	Panic   = "panic"   // tally-0 removes it, and panics with PanicText
-	Cut     = "cut"     // the address for SignalCut
-	Obeyed  = "obeyed"  // written by a process that has acted on a signal
-	Job     = "job"     // written by the first master: the job in its environment
+	Hold      = "hold"        // while it exists, no new process gets as far as the engine
+	Stall     = "stall"       // while it exists, tally-0 does not finish its record
+	Stalled   = "stalled"     // written by tally-0 as it stalls
+	Panic     = "panic"       // tally-0 removes it, and panics with PanicText
+	Cut       = "cut"         // the address for SignalCut
+	Obeyed    = "obeyed"      // written by a process that has acted on a signal
+	MasterEnv = "environment" // written by the first master: its variables, with zero bytes between them
 )
 
 // PanicText is the value that tally-0 panics with.

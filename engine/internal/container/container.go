@@ -43,6 +43,8 @@ type Config struct {
 	Control  *http.ServeMux      // for the calls that it answers; may be nil
 	Metrics  *metricsmgr.Manager // may be nil
 
+	// Leave, if set, is closed when the process is told to end.
+	Leave <-chan struct{}
 	// Reserved, if set, is told the container's resources once the plan is known.
 	Reserved func(plan.Resources)
 }
@@ -59,6 +61,8 @@ type container struct {
 	changed     wire.Signal // the report may have
 	exit        context.CancelCauseFunc
 	attempt     atomic.Pointer[attempt] // nil between attempts
+	leaving     atomic.Bool
+	directed    atomic.Pointer[time.Time] // when a master last spoke
 
 	// Only direct writes these, and one session at a time calls it.
 	mu       sync.Mutex
@@ -84,6 +88,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { wire.Serve(ctx, c.Listener, c.servePeer) })
+	c.directed.Store(&c.started)
+	serving.Go(func() { c.leaveWhenTold(ctx) })
 	c.followMasters(ctx)
 	err := c.stopAttempt()
 	serving.Wait()
@@ -120,7 +126,11 @@ func (c *container) servePeer(conn net.Conn) {
 
 // direct brings the container into line with a directive, whose plans have been looked up.
 func (c *container) direct(ctx context.Context, d wire.Directive, current, next *plan.Physical) {
-	if d.Exit {
+	c.directed.Store(new(time.Now()))
+	if d.Exit && c.leaving.Load() {
+		c.exit(nil)
+		return
+	} else if d.Exit {
 		c.exit(errReplaced)
 		return
 	}
@@ -154,7 +164,7 @@ func (c *container) stopAttempt() error {
 
 func (c *container) report() wire.Report {
 	c.mu.Lock()
-	r := wire.Report{Revision: c.revision, Attempt: c.number}
+	r := wire.Report{Revision: c.revision, Attempt: c.number, Leaving: c.leaving.Load()}
 	c.mu.Unlock()
 	if a := c.attempt.Load(); a != nil && a.number == r.Attempt {
 		a.report(&r)

@@ -45,6 +45,7 @@ type Process struct {
 	State     statemgr.Manager
 	Storage   storage.Storage
 	Scheduler scheduler.Scheduler
+	Leave     chan struct{}       // closing it is SIGTERM; nil at first
 	Metrics   *metricsmgr.Manager // nil at first; a master that is given one runs the autopilot
 }
 
@@ -100,7 +101,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 	var err error
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
-			Program: c.program, Stages: c.Stages, Topology: c.Topology, Submission: c.submission, Node: node,
+			Program: c.program, Stages: c.Stages, Topology: c.Topology, Submission: c.submission, Name: name, Node: node, Leave: p.Leave,
 			Listener: listener, State: p.State, Storage: p.Storage, Scheduler: p.Scheduler, Logger: logger, Metrics: p.Metrics,
 		})
 		if name == launch.Master {
@@ -109,7 +110,7 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 		err = master.Run(ctx)
 	} else {
 		err = container.Run(ctx, container.Config{
-			Program: c.program, Topology: c.Topology, Submission: c.submission, ID: id, Node: node,
+			Program: c.program, Topology: c.Topology, Submission: c.submission, ID: id, Node: node, Leave: p.Leave,
 			Listener: listener, State: p.State, Storage: p.Storage, Logger: logger, Metrics: p.Metrics,
 			Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 				return c.Network.dial(ctx, listener.Addr().String(), addr)

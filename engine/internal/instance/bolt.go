@@ -67,7 +67,16 @@ func (d *boltDriver) start(from *checkpoint.Checkpoint) error {
 			d.groups.here[group] = true
 		}
 	}
-	return d.load(from, func(group int, data []byte) error { return d.groups.install(group, data, 0) })
+	return d.load(from, func(group int, data []byte, e *checkpoint.Evolution) error {
+		if e == nil {
+			return d.groups.install(group, data, 0)
+		}
+		data, err := e.Group(data)
+		if err != nil {
+			return err
+		}
+		return d.groups.install(group, data, d.marker) // as a change, so that no later checkpoint keeps the old bytes
+	})
 }
 
 func (d *boltDriver) reopen() {

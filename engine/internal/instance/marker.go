@@ -213,14 +213,21 @@ func (t *Task) owned() []int {
 	return shards
 }
 
-// load passes to each the state that a checkpoint, which may be nil, has for the task's shards.
-func (t *Task) load(from *checkpoint.Checkpoint, each func(shard int, data []byte) error) error {
-	if from == nil {
+// load passes to each the state that a checkpoint, which may be nil, has for the task's shards, with what it takes to
+// bring that up to the component's present types.
+func (t *Task) load(from *checkpoint.Checkpoint, each func(shard int, data []byte, e *checkpoint.Evolution) error) error {
+	if from == nil || len(from.Component(t.component.Name).Files) == 0 {
 		return nil
+	}
+	evolution, err := from.Component(t.component.Name).Evolve(t.Program.Logical)
+	if err != nil {
+		return err
 	}
 	owners := t.placement().Owners
 	mine := func(shard int) bool { return shard < len(owners) && owners[shard] == t.Self.ID }
-	return t.persist(func() error { return from.Read(t.ctx, t.component.Name, mine, each) })
+	return t.persist(func() error {
+		return from.Read(t.ctx, t.component.Name, mine, func(shard int, data []byte) error { return each(shard, data, evolution) })
+	})
 }
 
 // senders lists the tasks that feed this one in its present plan.

@@ -84,9 +84,12 @@ func (d *spoutDriver) start(from *checkpoint.Checkpoint) error {
 		return nil // it has joined by a switch, which brings its splits
 	}
 	states := map[int]splitState{}
-	err := d.load(from, func(index int, data []byte) error {
+	err := d.load(from, func(index int, data []byte, e *checkpoint.Evolution) error {
 		var s splitState
 		err := s.decode(data)
+		if err == nil {
+			s.position, err = e.Position(s.position)
+		}
 		states[index] = s
 		return err
 	})

@@ -34,7 +34,7 @@ func (r *reign) tellSources(of *checkpoint.Checkpoint) (err error) {
 	defer cancel()
 	for i, c := range r.Program.Logical.Components {
 		tell := r.Program.Components[i].Committed
-		if tell == nil {
+		if tell == nil || of.Component(c.Name).State != c.State { // positions of an earlier type wait for the next commit
 			continue
 		}
 		positions, failed := instance.Positions(ctx, of, c.Name)

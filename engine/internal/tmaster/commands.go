@@ -233,26 +233,6 @@ func (m *Master) Checkpoint(ctx context.Context, use func(*checkpoint.Checkpoint
 	return use(taken)
 }
 
-// Stop ends the topology for good, with its sinks in order.
-func (m *Master) Stop(ctx context.Context, _ struct{}) (struct{}, error) {
-	return command(m, (*reign).stop)(ctx, struct{}{})
-}
-
-func (r *reign) stop(ctx context.Context, _ struct{}) error {
-	err := r.apply(ctx, func(w *world, now time.Time) (*move, error) {
-		if w.record.Killed || w.record.Phase.Ended() {
-			return nil, nil
-		}
-		m := w.abandon(now, "the topology is being killed")
-		m.Killed = true
-		return m, nil
-	})
-	if err != nil {
-		return err
-	}
-	return r.await(ctx, func(w *world) bool { return w.record.Phase.Ended() })
-}
-
 func (m *Master) query(ctx context.Context, q control.QueryRequest) ([]control.Series, error) {
 	now := time.Now()
 	var found []metricsmgr.Series

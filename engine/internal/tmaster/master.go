@@ -35,6 +35,7 @@ type Config struct {
 	Stages     healthmgr.Stages // the topology's own
 	Topology   record.Topology
 	Submission string
+	Name       string // of its container
 	Node       string
 
 	Listener  net.Listener // for containers
@@ -42,6 +43,7 @@ type Config struct {
 	State     statemgr.Manager
 	Storage   storage.Storage
 	Scheduler scheduler.Scheduler
+	Leave     <-chan struct{} // closed when the process is told to end; may be nil
 	Logger    *slog.Logger
 	Secrets   secret.Filter
 	Metrics   *metricsmgr.Manager // nil for a master without metrics, and so without an autopilot
@@ -79,6 +81,14 @@ func (m *Master) Run(ctx context.Context) error {
 			}
 		})
 	})
+	serving.Go(func() {
+		select {
+		case <-m.Leave:
+			m.finishDrain(ctx)
+			cancel()
+		case <-ctx.Done():
+		}
+	})
 	for failures := 0; ; failures++ {
 		began := time.Now()
 		err := m.serveTerm(ctx)
@@ -88,6 +98,9 @@ func (m *Master) Run(ctx context.Context) error {
 			return err
 		}
 		m.Logger.Warn("out of office", "cause", err)
+		if errors.Is(err, errSteppedDown) {
+			wire.Sleep(ctx, 3*time.Second) // if the successor has not taken over by then, any master is better than none
+		}
 		if time.Since(began) > time.Minute {
 			failures = 0
 		}

@@ -193,7 +193,11 @@ func (p *pilot) noteUpdate(u control.UpdateRequest, failure string) error {
 }
 
 func (r *reign) journal(_ context.Context, n control.Note) error {
-	return r.pilot.order(healthmgr.Record{Action: n.Action, Reason: n.Reason, By: n.By}, nil)
+	entry := healthmgr.Record{Action: n.Action, Reason: n.Reason, By: n.By, Measured: instance.Clip(n.Failure, 1<<10)}
+	if n.Failure != "" {
+		entry.Outcome = healthmgr.Failed
+	}
+	return r.pilot.order(entry, nil)
 }
 
 func (r *reign) suspend(_ context.Context, s control.SuspendRequest) error {

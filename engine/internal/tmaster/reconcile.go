@@ -21,6 +21,7 @@ type clusterView struct {
 	nodes []scheduler.Node
 	job   scheduler.Status
 	at    time.Time
+	gone  bool // the job has been stopped
 }
 
 // lastExit says how a container's process last ended, if it ever has.
@@ -52,11 +53,15 @@ type jobOrder struct {
 	ids           []int
 	planned       map[int]plan.Container
 	lost          []int
+	master        string
+	moving        bool // the master needs a successor
+	draining      bool
 }
 
 func (w *world) jobOrder() jobOrder {
 	r := w.record
 	o := jobOrder{term: r.Term, attempt: r.Attempt, phase: r.Phase, ids: w.members(), planned: map[int]plan.Container{}, lost: r.Lost}
+	o.master, o.moving, o.draining = w.self, w.mustMove(), !w.drained()
 	if r.Change != nil {
 		o.change = r.Change.ID
 	}
@@ -71,7 +76,7 @@ func (w *world) jobOrder() jobOrder {
 }
 
 func (o jobOrder) equal(p jobOrder) bool {
-	return o.phase == p.phase && slices.Equal(o.ids, p.ids) && slices.Equal(o.lost, p.lost)
+	return o.phase == p.phase && slices.Equal(o.ids, p.ids) && slices.Equal(o.lost, p.lost) && o.moving == p.moving && o.draining == p.draining
 }
 
 // containers gives the set that a job should have, and whether that differs from the set that it has.
@@ -79,10 +84,13 @@ func (o jobOrder) containers(job scheduler.Status) (set []scheduler.Container, d
 	if o.phase.Ended() {
 		return nil, len(job.Containers) > 0
 	}
-	has := map[int]bool{}
+	has, hasMaster := map[int]bool{}, func(name string) bool {
+		return slices.ContainsFunc(job.Containers, func(c scheduler.ContainerStatus) bool { return c.Name == name })
+	}
+	other := launch.OtherMaster(o.master)
 	for _, c := range job.Containers {
 		id := launch.ContainerID(c.Name)
-		if has[id] = true; id == 0 || slices.Contains(o.ids, id) {
+		if has[id] = true; id == 0 && (c.Name != other || o.moving || !hasMaster(o.master)) || slices.Contains(o.ids, id) {
 			set = append(set, c.Container)
 		}
 	}
@@ -91,6 +99,9 @@ func (o jobOrder) containers(job scheduler.Status) (set []scheduler.Container, d
 		if c, ok := o.planned[id]; ok && !has[id] {
 			set, differs = append(set, launch.Container(c)), true
 		}
+	}
+	if o.moving && o.change == "" && !hasMaster(other) { // apart from a change, which a lack of room for it would drop
+		set, differs = append(set, launch.MasterContainer(other)), true
 	}
 	return set, differs
 }
@@ -108,7 +119,7 @@ func (r *reign) reconcile() {
 			cause := fmt.Sprintf("container %d cannot be placed: %s", launch.ContainerID(noRoom.Container), noRoom.Cause)
 			r.update(func(w *world) { w.noRoom = record.Outcome{ID: order.change, Error: cause, NoRoom: true} })
 			err = nil
-		} else if err != nil {
+		} else if err != nil || order.moving || order.draining {
 			next = time.Now().Add(retryTime)
 		}
 		if !errors.Is(err, scheduler.ErrConflict) && !order.phase.Ended() {
@@ -123,6 +134,9 @@ func (r *reign) reconcile() {
 func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
 	name, asked := r.Topology.Job(), time.Now()
 	job, err := r.Scheduler.Inspect(r.ctx, name)
+	if errors.Is(err, scheduler.ErrNotFound) {
+		r.update(func(w *world) { w.cluster.gone = true })
+	}
 	if err != nil {
 		return err
 	}
@@ -144,7 +158,7 @@ func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
 	}
 	nodes, err := r.Scheduler.Nodes(r.ctx)
 	if err == nil {
-		r.update(func(w *world) { w.cluster = clusterView{nodes, job, asked} })
+		r.update(func(w *world) { w.cluster = clusterView{nodes: nodes, job: job, at: asked} })
 	}
 	return err
 }

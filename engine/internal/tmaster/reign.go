@@ -58,7 +58,7 @@ func (m *Master) takeOffice(ctx context.Context, end context.CancelCauseFunc) (*
 		return nil, err
 	}
 	w := &world{
-		folder: m.Topology.Folder(m.Submission), record: rec, plans: map[string]*plan.Physical{},
+		self: m.Name, folder: m.Topology.Folder(m.Submission), record: rec, plans: map[string]*plan.Physical{},
 		contacts: map[int]*contact{}, away: map[string]string{},
 	}
 	if err := w.load(ctx, m.Storage); err != nil {
@@ -72,6 +72,7 @@ func (m *Master) takeOffice(ctx context.Context, end context.CancelCauseFunc) (*
 	err = r.apply(ctx, func(w *world, now time.Time) (*move, error) {
 		mv := w.move("term %d begins", rec.Term+1)
 		mv.Term++
+		mv.Upgrading = mv.Upgrading && mv.Killed // whoever paused the spouts for it asks again, unless they have gone
 		w.awake = now
 		return mv, nil
 	})
@@ -108,7 +109,7 @@ func (w *world) load(ctx context.Context, s storage.Storage) (err error) {
 func (r *reign) run() {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.acknowledge, r.advertise, r.observe} {
+	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.acknowledge, r.advertise, r.stepDown, r.observe} {
 		workers.Go(work)
 	}
 	ticker := time.NewTicker(tick)

@@ -71,7 +71,7 @@ func (w *world) gather(now time.Time) *move {
 	r, absent := w.record, w.absent()
 	switch {
 	case r.Killed && w.settled == r.Attempt:
-		return w.fail(now, &record.Failure{Time: now, Message: "it is being killed; if that has stopped half way, run egret kill again"})
+		return w.stopped(now)
 	case r.Killed, r.Attempt == 1 && w.found == nil:
 		return nil
 	case w.hasNewSplits():

@@ -125,7 +125,7 @@ func (r *reign) sendDirectives(ctx context.Context, s *session, out *gob.Encoder
 		)
 		r.read(func(w *world) {
 			if moved = r.moved; r.sessions[s.id] == s {
-				d, plans, ok = w.directive(s.id)
+				d, plans, ok = w.directive(s.id, time.Now())
 				// The process now knows itself a member, as it would say in a new Hello.
 				w.contacts[s.id].Admitted = w.contacts[s.id].Admitted || d.Attempt > 0
 			}

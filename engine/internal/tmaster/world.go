@@ -15,6 +15,7 @@ import (
 // A world is all that the master knows, and the pure core of its coordination: the goroutines around it write in
 // what they learn, and next says what the record should become. It has no clock, and does no I/O.
 type world struct {
+	self   string // the master's container
 	spec   *record.Spec
 	folder record.Folder
 
@@ -93,7 +94,7 @@ func (w *world) next(now time.Time) *move {
 		rules = append(rules, w.run)
 	default:
 		// A checkpoint may always be due, so it comes last. It gets its turn while each step of a change is prepared.
-		rules = append(rules, w.commit, w.finish, w.advanceChange, w.assignSplits, w.startCheckpoint)
+		rules = append(rules, w.commit, w.finish, w.evacuate, w.advanceChange, w.assignSplits, w.startCheckpoint)
 	}
 	for _, rule := range rules {
 		if m := rule(now); m != nil {
@@ -142,7 +143,7 @@ func (w *world) hear(id int, r wire.Report, now time.Time) {
 }
 
 // directive says what a contact is to do, or nothing if it must wait to be admitted.
-func (w *world) directive(id int) (d wire.Directive, plans []*plan.Physical, ok bool) {
+func (w *world) directive(id int, now time.Time) (d wire.Directive, plans []*plan.Physical, ok bool) {
 	r := w.record
 	d = wire.Directive{Revision: r.Revision, Config: w.config()}
 	switch {
@@ -151,12 +152,15 @@ func (w *world) directive(id int) (d wire.Directive, plans []*plan.Physical, ok 
 	case w.member(id) == nil:
 		d.Exit = true
 		return d, nil, w.contacts[id].Admitted
+	case w.signalled(id) && w.cannotEvacuate(now):
+		d.Exit = true
+		return d, nil, true
 	}
 	d.Attempt, d.Run = r.Attempt, r.Phase != record.Stopping
 	if !d.Run {
 		return d, nil, true
 	}
-	d.Marker, d.Committed, d.Paused, d.Activated = r.Marker, r.Committed(), r.Paused, r.Activated
+	d.Marker, d.Committed, d.Paused, d.Activated = r.Marker, r.Committed(), r.Paused || r.Upgrading, r.Activated
 	d.Epoch, plans = w.plan().Epoch, []*plan.Physical{w.plan()}
 	if r.Change != nil && r.Change.Phase == record.Prepare {
 		next := w.plans[r.Change.Next]

@@ -17,6 +17,9 @@ import (
 // HeartbeatInterval is the longest that either side stays silent.
 const HeartbeatInterval = time.Second
 
+// LeaveTime is how long a process holds on after SIGTERM, which is a little less than schedulers allow it.
+const LeaveTime = 25 * time.Second
+
 // Hello is a container's first message.
 type Hello struct {
 	record.Member
@@ -27,7 +30,7 @@ type Hello struct {
 // A Directive is what the master wants of one container. It is sent on every change, and in reply to heartbeats.
 type Directive struct {
 	Revision int  // of the record; a container ignores one that is older than its last
-	Exit     bool // another incarnation has taken this one's place
+	Exit     bool // another incarnation has taken this one's place, or it is leaving and need not wait
 	Attempt  int
 	Run      bool // false while the attempt's containers are being gathered
 
@@ -48,6 +51,8 @@ type Directive struct {
 type Report struct {
 	Revision int // of the last directive that its tasks have obeyed
 	Attempt  int // it runs nothing of any earlier one
+
+	Leaving bool // it has been told to end, and waits for its instances to be moved
 
 	Ready    bool   // its tasks have loaded their state, and it is connected to its peers
 	Prepared int    // the epoch that it is ready to switch to

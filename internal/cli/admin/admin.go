@@ -93,14 +93,17 @@ func (c *Client) notFound(ctx context.Context, name string) error {
 
 // An EndedError says that a topology cannot do what was asked, since it will never run again.
 type EndedError struct {
-	Name    string
-	Killed  bool            // a kill has stopped it, and has yet to free its name
-	Failure *record.Failure // set if it has failed
+	Name      string
+	Killed    bool            // a kill has stopped it, and has yet to free its name
+	Upgrading bool            // an upgrade has stopped it, and has yet to start the new code
+	Failure   *record.Failure // set if it has failed
 }
 
 func (e *EndedError) Error() string {
 	const wayOut = "to run it again, kill it and submit it"
 	switch {
+	case e.Upgrading:
+		return e.Name + " is being upgraded; if that was interrupted, run the upgrade again"
 	case e.Killed:
 		return e.Name + " is being killed; if that was interrupted, run the kill again"
 	case e.Failure != nil:
@@ -114,6 +117,8 @@ func checkAlive(name string, r *record.Record) error {
 	switch {
 	case !r.Phase.Ended():
 		return nil
+	case r.Killed && r.Upgrading:
+		return &EndedError{Name: name, Upgrading: true}
 	case r.Phase == record.Finished:
 		return &EndedError{Name: name, Killed: r.Killed}
 	}

@@ -47,7 +47,7 @@ func (c *Client) Kill(ctx context.Context, name string, purge bool) (Killed, err
 		}
 	}
 	if r != nil && !r.Phase.Ended() {
-		killed.Abrupt = !c.stop(ctx, name)
+		killed.Abrupt = !c.stop(ctx, name, control.StopRequest{})
 	}
 
 	for _, step := range []struct {
@@ -77,10 +77,10 @@ func (c *Client) Kill(ctx context.Context, name string, purge bool) (Killed, err
 }
 
 // stop reports whether the topology has ended in good order.
-func (c *Client) stop(ctx context.Context, name string) bool {
+func (c *Client) stop(ctx context.Context, name string, request control.StopRequest) bool {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	_, err := ask(ctx, c, name, control.Stop, struct{}{}, "the topology to stop")
+	_, err := ask(ctx, c, name, control.Stop, request, "the topology to stop")
 	_, ended := errors.AsType[*EndedError](err)
 	return err == nil || ended
 }

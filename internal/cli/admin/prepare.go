@@ -51,6 +51,7 @@ func (c *Client) prepare(
 		if s.Restore, err = c.openCheckpoint(ctx, request.Restore); err != nil {
 			return nil, err
 		}
+		s.Restore = s.Restore.Without(request.DropState)
 		if err := s.Restore.Fits(l); err != nil {
 			return nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/internal/record"
 )
 
 // Savepoint stores a full copy of a topology's state, and gives its address. For a topology that has ended, it is a
@@ -32,13 +31,15 @@ func (c *Client) Savepoint(ctx context.Context, name string) (string, error) {
 	if len(r.Checkpoints) == 0 {
 		return "", fmt.Errorf("%s has %s without a checkpoint, so there is no state to save", name, r.Phase)
 	}
-	last, err := checkpoint.Open(ctx, c.Storage, r.Committed().Folder)
+	last, err := c.lastState(ctx, r)
 	if err != nil {
 		return "", err
 	}
-	if r.Phase == record.Finished {
-		last = last.Published() // so that a restore does not need the sinks' old output to be where it was
-	}
+	return c.save(ctx, name, last)
+}
+
+// save copies a checkpoint to a new savepoint.
+func (c *Client) save(ctx context.Context, name string, last *checkpoint.Checkpoint) (string, error) {
 	const copying = "copying the last checkpoint"
 	c.Progress.report(copying)
 	folder := path.Join(c.Topology(name).Savepoints(), launch.NewID())

@@ -29,8 +29,9 @@ type SubmitRequest struct {
 	Policy      *record.Policy
 	Secrets     []string // names of environment variables
 	Paused      bool
-	Restore     string // the URL or path of a savepoint or checkpoint
-	DryRun      bool   // check and pack, and change nothing
+	Restore     string   // the URL or path of a savepoint or checkpoint
+	DropState   []string // the components whose stored state is given up
+	DryRun      bool     // check and pack, and change nothing
 }
 
 // Submitted is what Submit did, or would do.

@@ -1,0 +1,210 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/scheduler"
+)
+
+// An UpgradeRequest gives a topology new code. What it leaves out stays as it is, except for the program's arguments.
+type UpgradeRequest struct {
+	SubmitRequest      // with a Name, and without Restore or Paused
+	Install       bool // submit the topology if there is none
+}
+
+// Upgraded is what Upgrade did, or would do.
+type Upgraded struct {
+	Submitted
+	Installed bool
+	Before    plan.Packing
+	Changes   []string // to the state, in sentences
+	Savepoint string   // of the old code's state; empty if that had none
+}
+
+// Upgrade replaces a topology's code, and keeps its state, size, policy and autopilot's memory. All that can be
+// checked is, before anything stops. If the new code then fails before its first commit, or ctx ends, the old code is
+// put back.
+func (c *Client) Upgrade(ctx context.Context, request UpgradeRequest) (result Upgraded, err error) {
+	name := request.Name
+	if _, err := c.Record(ctx, name); errors.Is(err, ErrNotFound) && request.Install {
+		request.DropState, result.Installed = nil, true
+		result.Submitted, err = c.Submit(ctx, request.SubmitRequest)
+		return result, err
+	} else if errors.Is(err, ErrNotFound) {
+		return result, fmt.Errorf("%w; with --install it is submitted if it is absent", err)
+	} else if err != nil {
+		return result, err
+	}
+	if !request.DryRun {
+		lease, err := c.lockUpgrade(ctx, name)
+		if err != nil {
+			return result, err
+		}
+		defer lease.Release()
+	}
+	old, err := c.running(ctx, name)
+	if err != nil {
+		return result, err
+	}
+	next, result, err := c.successor(ctx, old, request.SubmitRequest)
+	if err != nil || request.DryRun {
+		return result, err
+	}
+	u := &upgrade{Client: c, name: name, old: old, next: next, drop: request.DropState}
+	result.State, err = u.run(ctx)
+	result.Savepoint = u.savepoint
+	return result, err
+}
+
+// lockUpgrade keeps two upgrades of a topology from ending each other's jobs.
+func (c *Client) lockUpgrade(ctx context.Context, name string) (statemgr.Lease, error) {
+	const waiting = "waiting for another upgrade to end"
+	node := c.Topology(name).UpgradeNode()
+	if _, _, err := c.State.Get(ctx, node); err == nil {
+		c.Progress.report(waiting)
+	}
+	lease, err := c.State.Campaign(ctx, node, []byte(c.User))
+	if err != nil && ctx.Err() != nil {
+		return nil, gaveUp(ctx, name, waiting)
+	}
+	return lease, err
+}
+
+// A present is a topology as an upgrade finds it. Its release has the present size, configuration and policy, and no executable.
+type present struct {
+	release
+	record *record.Record
+}
+
+func (c *Client) running(ctx context.Context, name string) (p present, err error) {
+	if p.record, err = c.Record(ctx, name); err != nil {
+		return p, err
+	} else if p.record.Killed && !p.record.Upgrading {
+		return p, &EndedError{Name: name, Killed: true}
+	}
+	p.Topology, p.ID = c.Topology(name), p.record.Submission
+	spec, err := record.Read[record.Spec](ctx, c.Storage, p.Topology.Folder(p.ID).Spec())
+	if err != nil {
+		return p, err
+	}
+	size := p.record.Plan
+	if change := p.record.Change; change != nil && change.Steps > 0 {
+		size = change.Target
+	}
+	physical, err := record.Read[plan.Physical](ctx, c.Storage, size)
+	if err != nil {
+		return p, err
+	}
+	p.Spec, p.Packing = *spec, physical.Packing
+	p.Spec.Overrides, p.Spec.Logical.Config = spec.Overrides.With(p.record.Config), spec.Logical.Config.With(p.record.Config)
+	if policy, err := c.Policy(ctx, name); err != nil {
+		return p, err
+	} else if policy.File != "" {
+		p.Spec.Policy = policy
+	}
+	stored, err := c.Scheduler.Secrets(ctx, p.Topology.Job())
+	if err != nil && !errors.Is(err, scheduler.ErrNotFound) {
+		return p, err
+	}
+	// After an upgrade that was cut short there is no job, and the environment must have them again.
+	maps.DeleteFunc(stored, func(name, _ string) bool { return !slices.Contains(spec.Program.Secrets, name) })
+	missing := slices.DeleteFunc(slices.Clone(spec.Program.Secrets), func(name string) bool { return stored[name] != "" })
+	p.secrets, err = lookUpSecrets(missing, stored)
+	return p, err
+}
+
+// successor makes the release that is to follow the present one, and checks that it can.
+func (c *Client) successor(ctx context.Context, old present, request SubmitRequest) (next release, result Upgraded, err error) {
+	next, d, err := c.assemble(ctx, request, old.secrets)
+	if err != nil {
+		return next, result, err
+	}
+	l := d.Logical
+	if result.Changes, err = compareState(old.Spec.Logical, l, request.DropState); err != nil {
+		return next, result, fmt.Errorf("%s cannot be upgraded, and is left as it is:\n%w", request.Name, err)
+	}
+	if request.Policy == nil && old.Spec.Policy.File != "" {
+		if request.Policy = &old.Spec.Policy; CheckPolicy(*request.Policy, d) != nil {
+			return next, result, fmt.Errorf("the policy in force does not fit the new code; give another with --policy:\n%w", CheckPolicy(*request.Policy, d))
+		}
+	}
+	request.Config = ofComponents(l, maps.Clone(old.Spec.Overrides)).With(request.Config)
+	sizes := old.Packing.Parallelism()
+	for i, component := range l.Components {
+		if n := sizes[component.Name]; n > 0 {
+			l.Components[i].Parallelism = min(n, component.MaxParallelism())
+		}
+	}
+	result.Overridden, err = c.prepare(ctx, &next, request, d, survivors(old.Packing, l))
+	result.Name, result.Before, result.Packing = request.Name, old.Packing, next.Packing
+	if err == nil && old.record.Phase != record.Running { // what is stored may then be older than its code, or unpublished
+		var last *checkpoint.Checkpoint
+		if last, err = c.lastState(ctx, old.record); last != nil {
+			err = last.Without(request.DropState).Fits(l)
+		}
+	}
+	return next, result, err
+}
+
+// compareState says what will happen to each component's state, or why it cannot be kept.
+func compareState(old, l *plan.Logical, drop []string) (changes []string, err error) {
+	for _, name := range drop {
+		if old.Index(name) < 0 {
+			err = errors.Join(err, fmt.Errorf("--drop-state: %w", old.Unknown(name)))
+		}
+	}
+	for _, c := range old.Components {
+		if c.State == "" {
+			continue
+		} else if slices.Contains(drop, c.Name) {
+			changes = append(changes, fmt.Sprintf("The state of %s is dropped.", c.Name))
+			continue
+		}
+		e, refusal := checkpoint.Component{Name: c.Name, State: c.State, KeyGroups: c.KeyGroups}.Evolve(l)
+		if err = errors.Join(err, refusal); e != nil && len(e.Changes) > 0 {
+			changes = append(changes, fmt.Sprintf("The state of %s %s.", c.Name, strings.Join(e.Changes, ", ")))
+		}
+	}
+	return changes, err
+}
+
+// ofComponents leaves out of a configuration what is for components that the topology does not have.
+func ofComponents(l *plan.Logical, config plan.Config) plan.Config {
+	maps.DeleteFunc(config, func(key, _ string) bool {
+		component, _, scoped := strings.Cut(key, ":")
+		return scoped && l.Index(component) < 0
+	})
+	return config
+}
+
+// survivors does the same for a packing.
+func survivors(p plan.Packing, l *plan.Logical) (kept plan.Packing) {
+	for _, c := range p.Containers {
+		c.Instances = slices.DeleteFunc(slices.Clone(c.Instances), func(in plan.Instance) bool { return l.Index(in.Component) < 0 })
+		if len(c.Instances) > 0 {
+			kept.Containers = append(kept.Containers, c)
+		}
+	}
+	return kept
+}
+
+// lastState opens the last committed checkpoint of a record, or gives nil if there is none.
+func (c *Client) lastState(ctx context.Context, r *record.Record) (*checkpoint.Checkpoint, error) {
+	if len(r.Checkpoints) == 0 {
+		return nil, nil
+	}
+	last, err := checkpoint.Open(ctx, c.Storage, r.Committed().Folder)
+	if err == nil && r.Published() {
+		last = last.Published() // so that a restore does not need the sinks' old output to be where it was
+	}
+	return last, err
+}
