@@ -20,7 +20,7 @@ type CertificateFiles struct{ CA, Cert, Key string }
 
 // issueCertificate makes a new authority in dir, and a certificate with which servers and clients on loopback
 // prove themselves to each other.
-func issueCertificate(dir string) (CertificateFiles, error) {
+func issueCertificate(dir string, names ...string) (CertificateFiles, error) {
 	files := CertificateFiles{filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")}
 	from, until := time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
 	authority := &x509.Certificate{
@@ -31,7 +31,7 @@ func issueCertificate(dir string) (CertificateFiles, error) {
 		Subject: pkix.Name{CommonName: "devcluster"}, NotBefore: from, NotAfter: until,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: names,
 	}
 	authorityKey, err1 := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	leafKey, err2 := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -94,7 +94,7 @@ storage: %q
 
 // Env gives the variables, as NAME=value, that egret needs besides EGRET_HOME to get into the servers.
 func (c *Cluster) Env() []string {
-	env := c.ZooKeeper.Env()
+	env := append(c.Nomad.Env(), c.ZooKeeper.Env()...)
 	if c.S3 != nil {
 		env = append(env, c.S3.Env()...)
 	}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 )
@@ -18,12 +18,26 @@ type NomadOptions struct {
 	Clients  int // named n1, n2 and so on; 3 by default
 	CPUMHz   int // 64,000 by default
 	MemoryMB int // 16,384 by default
+
+	// Secure turns on ACLs, and TLS that wants a certificate of every caller. egret then needs [Nomad.Env].
+	Secure bool
+	// HeartbeatGrace is how long the server waits for a silent node. The default, a minute, suits a busy machine.
+	HeartbeatGrace time.Duration
+	// Exec adds the driver exec, which needs root.
+	Exec   bool
+	Region string // global by default
+	// ClientSettings has, by a client's name, more lines for its client block, such as node_pool = "big".
+	ClientSettings map[string]string
 }
 
 // A Nomad is one server and its clients, which run raw_exec tasks in the datacenter dc1. Its methods must not be
 // called concurrently.
 type Nomad struct {
 	Address string // the server's URL
+
+	// Only a secure cluster has these. Tokens has the key Management, and one for each policy in deploy/nomad/acl.
+	TLS    CertificateFiles
+	Tokens map[string]string
 
 	program string
 	data    string
@@ -39,6 +53,8 @@ func StartNomad(ctx context.Context, dir string, options NomadOptions) (*Nomad, 
 	options.Clients = cmp.Or(options.Clients, 3)
 	options.CPUMHz = cmp.Or(options.CPUMHz, 64000)
 	options.MemoryMB = cmp.Or(options.MemoryMB, 16384)
+	options.HeartbeatGrace = cmp.Or(options.HeartbeatGrace, time.Minute)
+	options.Region = cmp.Or(options.Region, "global")
 
 	program, err := exec.LookPath("nomad")
 	if err != nil {
@@ -55,6 +71,9 @@ func StartNomad(ctx context.Context, dir string, options NomadOptions) (*Nomad, 
 	if err = n.configure(options); err == nil {
 		err = n.StartServer(ctx)
 	}
+	if err == nil && options.Secure {
+		err = n.applyPolicies(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, n.stopAgents())
 	}
@@ -62,39 +81,54 @@ func StartNomad(ctx context.Context, dir string, options NomadOptions) (*Nomad, 
 }
 
 func (n *Nomad) configure(options NomadOptions) (err error) {
-	if n.server, err = newAgent(n.data, "server"); err != nil {
+	if options.Secure {
+		// Nomad's agents know each other by these names.
+		if n.TLS, err = issueCertificate(n.data, "server."+options.Region+".nomad", "client."+options.Region+".nomad"); err != nil {
+			return err
+		}
+	}
+	shared := fmt.Sprintf("region = %q\n", options.Region) + security(n.TLS)
+	if n.server, err = newAgent(n.data, "server", n.TLS); err != nil {
 		return err
 	}
 	n.Address = n.server.httpAddress()
 	for i := range options.Clients {
-		client, err := newAgent(n.data, fmt.Sprintf("n%d", i+1))
+		client, err := newAgent(n.data, fmt.Sprintf("n%d", i+1), n.TLS)
 		if err != nil {
 			return err
 		}
 		n.clients = append(n.clients, client)
-		if err := client.configure(client.clientRole(n.server, options)); err != nil {
+		if err := client.configure(shared + client.clientRole(n.server, options)); err != nil {
 			return err
 		}
 	}
-	return n.server.configure(serverRole)
+	return n.server.configure(shared + serverRole(options))
 }
 
 // StopServer kills the server and keeps its data. The clients and their tasks keep running.
 func (n *Nomad) StopServer() { n.server.process.kill() }
 
-// StartServer starts a stopped server again, with its address and data, and waits until all clients are back.
+// StartServer starts a stopped server and killed clients again, with their addresses and data, and waits until all
+// clients are back.
 func (n *Nomad) StartServer(ctx context.Context) error {
+	if err := n.startAgents(ctx); err != nil {
+		return err
+	}
+	for _, client := range n.clients {
+		ready := func(ctx context.Context) error { return n.clientReady(ctx, client.name) }
+		if err := client.process.await(ctx, ready); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Nomad) startAgents(ctx context.Context) error {
 	if err := n.startServer(ctx); err != nil {
 		return err
 	}
 	for _, client := range n.clients {
 		if err := client.start(n.program); err != nil {
-			return err
-		}
-	}
-	for _, client := range n.clients {
-		ready := func(ctx context.Context) error { return n.clientReady(ctx, client.name) }
-		if err := client.process.await(ctx, ready); err != nil {
 			return err
 		}
 	}
@@ -108,6 +142,9 @@ func (n *Nomad) startServer(ctx context.Context) error {
 		return err
 	}
 	return n.server.process.await(ctx, func(ctx context.Context) error {
+		if err := n.bootstrap(ctx); err != nil {
+			return err
+		}
 		keys, _, err := n.server.api.Keyring().List(query(ctx))
 		if err == nil && len(keys) == 0 {
 			return errors.New("it has no keyring")
@@ -117,22 +154,18 @@ func (n *Nomad) startServer(ctx context.Context) error {
 }
 
 func (n *Nomad) clientReady(ctx context.Context, name string) error {
-	nodes, _, err := n.server.api.Nodes().List(query(ctx))
+	node, err := n.Node(ctx, name)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(nodes, func(node *api.NodeListStub) bool { return node.Name == name })
-	if i < 0 {
-		return errors.New("it has not registered")
+	if node.Status != api.NodeStatusReady {
+		return fmt.Errorf("it is %s", node.Status)
 	}
-	if nodes[i].Status != api.NodeStatusReady {
-		return fmt.Errorf("it is %s", nodes[i].Status)
-	}
-	if driver := nodes[i].Drivers["raw_exec"]; driver == nil || !driver.Healthy {
+	if driver := node.Drivers["raw_exec"]; driver == nil || !driver.Healthy {
 		return errors.New("its raw_exec driver is not healthy")
 	}
 	// A restarted server remembers its clients as ready. Only a call through it shows that one is connected.
-	_, err = n.server.api.Nodes().Stats(nodes[i].ID, query(ctx))
+	_, err = n.server.api.Nodes().Stats(node.ID, query(ctx))
 	return err
 }
 
@@ -147,7 +180,7 @@ func (n *Nomad) Close() error {
 // endTasks goes through Nomad, because tasks outlive their agents, and as root an allocation keeps its tmpfs mounts
 // until it is collected.
 func (n *Nomad) endTasks(ctx context.Context) error {
-	if err := n.startServer(ctx); err != nil {
+	if err := n.startAgents(ctx); err != nil {
 		return err
 	}
 	return n.server.process.await(ctx, func(ctx context.Context) error {
@@ -168,9 +201,9 @@ func (n *Nomad) stopJobs(ctx context.Context) error {
 	}
 	for _, job := range jobs {
 		if !job.Stop {
-			write := (&api.WriteOptions{Namespace: job.Namespace}).WithContext(ctx)
+			in := (&api.WriteOptions{Namespace: job.Namespace}).WithContext(ctx)
 			options := &api.DeregisterOptions{NoShutdownDelay: true}
-			if _, _, err := n.server.api.Jobs().DeregisterOpts(job.ID, options, write); err != nil {
+			if _, _, err := n.server.api.Jobs().DeregisterOpts(job.ID, options, in); err != nil {
 				return err
 			}
 		}
@@ -214,6 +247,8 @@ func (n *Nomad) stopAgents() error {
 	n.server, n.clients = nil, nil
 	return os.RemoveAll(n.data)
 }
+
+func write(ctx context.Context) *api.WriteOptions { return new(api.WriteOptions).WithContext(ctx) }
 
 func query(ctx context.Context) *api.QueryOptions {
 	return (&api.QueryOptions{Namespace: api.AllNamespacesNamespace}).WithContext(ctx)

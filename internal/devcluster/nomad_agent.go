@@ -19,11 +19,11 @@ type agent struct {
 	process *process
 }
 
-func (a *agent) httpAddress() string { return "http://" + loopback(a.ports.first) }
+func (a *agent) httpAddress() string { return a.api.Address() }
 func (a *agent) rpcAddress() string  { return loopback(a.ports.first + 1) }
 
 // newAgent reserves ports for an agent. Its data goes below data, and its configuration and log beside that.
-func newAgent(data, name string) (*agent, error) {
+func newAgent(data, name string, certificates CertificateFiles) (*agent, error) {
 	ports, err := reservePorts()
 	if err != nil {
 		return nil, err
@@ -35,7 +35,12 @@ func newAgent(data, name string) (*agent, error) {
 		log:    data + "-" + name + ".log",
 		ports:  ports,
 	}
-	if a.api, err = api.NewClient(&api.Config{Address: a.httpAddress()}); err != nil {
+	config := &api.Config{Address: "http://" + loopback(ports.first)}
+	if certificates.CA != "" {
+		config.Address = "https://" + loopback(ports.first)
+		config.TLSConfig = &api.TLSConfig{CACert: certificates.CA, ClientCert: certificates.Cert, ClientKey: certificates.Key}
+	}
+	if a.api, err = api.NewClient(config); err != nil {
 		ports.release()
 		return nil, err
 	}
@@ -60,18 +65,24 @@ consul {
 %s`, a.name, a.data, a.ports.first, a.ports.first+1, a.ports.first+2, role), 0o644)
 }
 
-// Frequent heartbeats make clients find a restarted server soon. The long grace keeps them up on a busy machine.
-const serverRole = `server {
+// serverRole asks for frequent heartbeats, which make clients find a restarted server soon.
+func serverRole(options NomadOptions) string {
+	return fmt.Sprintf(`server {
   enabled = true
   bootstrap_expect = 1
   min_heartbeat_ttl = "2s"
-  heartbeat_grace = "60s"
+  heartbeat_grace = %q
 }
-`
+`, options.HeartbeatGrace)
+}
 
 // clientRole turns off the probes for cloud metadata. The disk limits keep a client on a nearly full disk from
 // collecting a dead allocation's logs at once.
 func (a *agent) clientRole(server *agent, options NomadOptions) string {
+	drivers := "raw_exec"
+	if options.Exec {
+		drivers += ",exec"
+	}
 	return fmt.Sprintf(`client {
   enabled = true
   servers = [%q]
@@ -85,11 +96,13 @@ func (a *agent) clientRole(server *agent, options NomadOptions) string {
   artifact { set_environment_variables = "AWS_EC2_METADATA_DISABLED" }
   options {
     "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
-    "driver.allowlist" = "raw_exec"
+    "driver.allowlist" = %q
   }
+  %s
 }
 plugin "raw_exec" { config { enabled = true } }
-`, server.rpcAddress(), loopbackInterface, options.CPUMHz, options.MemoryMB, a.ports.first+3, a.ports.last)
+`, server.rpcAddress(), loopbackInterface, options.CPUMHz, options.MemoryMB, a.ports.first+3, a.ports.last,
+		drivers, options.ClientSettings[a.name])
 }
 
 func (a *agent) start(program string) error {
