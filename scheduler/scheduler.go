@@ -48,16 +48,29 @@ type Scheduler interface {
 // A Job is one program, run once for each container. Command, Args and Env reach the process exactly as given.
 type Job struct {
 	Name       string // letters, digits, _, - and ~, up to MaxJobName bytes
-	Command    string // an absolute path that every node can run
+	Command    string // an absolute path that every node can run; empty if there is a Download
+	Download   *Download
 	Args       []string
 	Env        map[string]string
 	Containers []Container
+	// Labels, if there are any, announce each container's HTTP address to monitoring, where the cluster can.
+	// Their names and values have only letters, digits, dots, underscores and hyphens.
+	Labels map[string]string
 
 	// The rest is kept where those who may read jobs cannot see it, until the job is killed. The names of these
 	// containers and keys have at most 20 bytes. Private wins over Secrets, and both over Env.
 	Secrets map[string]string            // added to the environment of every container
 	Private map[string]map[string]string // the same, for the container of one name, whenever the job has it
 	Keys    map[string]string            // for the job's clients, who can be given the right to each name apart
+}
+
+// A Download is a program in S3, which each container fetches and checks when it first starts on a node. With keys,
+// that takes curl 7.75 or later there; they are kept like a job's Secrets. Without, it takes the node's own role.
+type Download struct {
+	Endpoint, Region, Bucket, Key      string
+	SHA256                             string // in hex
+	CA                                 string // PEM, trusted besides the node's own authorities
+	AccessKey, SecretKey, SessionToken string
 }
 
 // MaxJobName leaves room for the paths of a job's secrets, which on Nomad have 128 bytes.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/internal/check"
+	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // The time between SIGTERM and SIGKILL.
@@ -56,6 +57,13 @@ func New(dir string, nodes int) *Scheduler {
 func (s *Scheduler) Submit(ctx context.Context, job scheduler.Job) error {
 	if err := check.Job(job); err != nil {
 		return err
+	}
+	if job.Download != nil && job.Download.AccessKey == "" {
+		return fmt.Errorf("job %s: the local scheduler needs keys to fetch a program from S3; "+
+			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", job.Name)
+	}
+	if job = fetch.Wrap(job); job.Download != nil {
+		job.Env[fetch.EnvDir] = "."
 	}
 	if _, err := exec.LookPath(job.Command); err != nil {
 		return fmt.Errorf("job %s: its command cannot be run: %w", job.Name, err)

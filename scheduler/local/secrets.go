@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/egret-stream/egret/scheduler"
+	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // Secrets implements [scheduler.Scheduler]. They are in the job's folder, which only its user can open.
 func (s *Scheduler) Secrets(_ context.Context, job string) (map[string]string, error) {
 	spec, err := s.specOf(job)
-	return spec.Secrets, err
+	return fetch.Unwrap(spec.Secrets), err
 }
 
 // Key implements [scheduler.Scheduler]. The job's user has the right to every key.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/internal/check"
+	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // placeTimeout bounds the wait for Nomad's scheduler, which usually takes milliseconds.
@@ -21,6 +22,7 @@ func (s *Scheduler) Submit(ctx context.Context, job scheduler.Job) error {
 	if err := check.Job(job); err != nil {
 		return err
 	}
+	job = fetch.Wrap(job)
 	if err := s.freeName(ctx, job.Name); err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (s *Scheduler) undo(
 // plan asks Nomad whether the added groups would fit, without changing anything.
 func (s *Scheduler) plan(ctx context.Context, job *api.Job, added []*api.TaskGroup) error {
 	var plan *api.JobPlanResponse
-	err := s.call(ctx, func(ctx context.Context) (err error) {
+	err := s.call(ctx, submitJob, func(ctx context.Context) (err error) {
 		plan, _, err = s.client.Jobs().Plan(job, false, write(ctx))
 		return err
 	})
@@ -199,7 +201,7 @@ func (s *Scheduler) place(ctx context.Context, job *api.Job, version uint64, add
 // register stores a job if it is still at the given version, where 0 means that it does not exist.
 func (s *Scheduler) register(ctx context.Context, job *api.Job, version uint64) (*api.JobRegisterResponse, error) {
 	var response *api.JobRegisterResponse
-	err := s.call(ctx, func(ctx context.Context) (err error) {
+	err := s.call(ctx, submitJob, func(ctx context.Context) (err error) {
 		response, _, err = s.client.Jobs().EnforceRegister(job, version, write(ctx))
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,10 @@ const (
 	metaRevision   = "egret_revision"   // on the template: new each time, as Nomad ignores a job that has not changed
 	metaContainer  = "egret_container"  // on a container's group: the scheduler.Container, in JSON
 
+	// metricsService is where Prometheus finds containers. Its tags are the job's labels and container=NAME.
+	metricsService = "egret-metrics"
+
+	programMB   = 192 // the disk that is reserved for a download
 	nodeName    = "${node.unique.name}"
 	jobFormat   = "1"
 	killTimeout = 30 * time.Second // the most that agents allow by default
@@ -42,12 +47,6 @@ func sameSubmission(a, b *api.Job) bool {
 
 // newJob returns a job without containers. Its own fields never change, since that would replace every allocation.
 func (s *Scheduler) newJob(job scheduler.Job) *api.Job {
-	config, env := literalProgram(job)
-	env[scheduler.EnvContainer] = "${NOMAD_GROUP_NAME}"
-	env[scheduler.EnvNode] = nodeName
-	env[scheduler.EnvPeerAddr] = "${NOMAD_ADDR_peer}"
-	env[scheduler.EnvHTTPAddr] = "${NOMAD_ADDR_http}"
-
 	template := &api.TaskGroup{
 		Name:     new(templateGroup),
 		Count:    new(0),
@@ -66,21 +65,26 @@ func (s *Scheduler) newJob(job scheduler.Job) *api.Job {
 			MinHealthyTime: new(time.Second), HealthyDeadline: new(5 * time.Minute),
 		},
 		EphemeralDisk: &api.EphemeralDisk{SizeMB: new(64)},
-		Tasks: []*api.Task{{
-			Name:        taskName,
-			Driver:      s.driver,
-			Config:      config,
-			Env:         env,
-			KillSignal:  "SIGTERM",
-			KillTimeout: new(killTimeout),
-			LogConfig:   &api.LogConfig{MaxFiles: new(4), MaxFileSizeMB: new(2)},
-		}},
+		Tasks:         []*api.Task{s.newTask(job)},
+	}
+	if job.Download != nil {
+		*template.EphemeralDisk.SizeMB += programMB
+	}
+	if len(job.Labels) > 0 {
+		service := &api.Service{Name: metricsService, Provider: "nomad", PortLabel: "http"}
+		for _, name := range slices.Sorted(maps.Keys(job.Labels)) {
+			service.Tags = append(service.Tags, name+"="+job.Labels[name])
+		}
+		template.Services = []*api.Service{service}
 	}
 	return &api.Job{
 		ID:          &job.Name,
 		Name:        &job.Name,
 		Type:        new(api.JobTypeService),
-		Datacenters: s.datacenters,
+		Datacenters: s.config.Datacenters,
+		NodePool:    nonZero(s.config.NodePool),
+		Priority:    nonZero(s.config.Priority),
+		Constraints: s.constraints(),
 		Meta: map[string]string{
 			metaFormat: jobFormat, metaSubmission: rand.Text(), metaDollar: "$",
 			metaVariables: strings.Join(environmentPaths(job), " "),
@@ -88,6 +92,26 @@ func (s *Scheduler) newJob(job scheduler.Job) *api.Job {
 		Update:     &api.UpdateStrategy{MaxParallel: new(0)}, // no deployments: Egret orders its own changes
 		TaskGroups: []*api.TaskGroup{template},
 	}
+}
+
+func (s *Scheduler) constraints() (all []*api.Constraint) {
+	for _, c := range s.config.Constraints {
+		all = append(all, c.forNomad())
+	}
+	if kernel, arch, ok := strings.Cut(s.config.Platform, "/"); ok {
+		all = append(all,
+			Constraint{Attribute: kernelAttribute, Value: kernel}.forNomad(),
+			Constraint{Attribute: archAttribute, Value: arch}.forNomad())
+	}
+	return all
+}
+
+// nonZero leaves a zero value to Nomad's default.
+func nonZero[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
 }
 
 // newGroup returns the group for a container of job.
@@ -104,6 +128,12 @@ func newGroup(job *api.Job, c scheduler.Container) (*api.TaskGroup, error) {
 	task.Resources = &api.Resources{CPU: new(megahertz(c.Resources.CPU)), MemoryMB: new(mebibytes(c.Resources.Memory))}
 	task.Templates = secretTemplates(job, c.Name)
 	group.Tasks = []*api.Task{&task}
+
+	if len(group.Services) > 0 {
+		service := *group.Services[0]
+		service.Tags = append(slices.Clone(service.Tags), "container="+c.Name)
+		group.Services = []*api.Service{&service}
+	}
 
 	group.Constraints = slices.Clone(group.Constraints)
 	for _, node := range c.Avoid {

@@ -13,14 +13,14 @@ import (
 // metaDollar is an entry of the job's metadata whose value is a dollar sign.
 const metaDollar = "egret_dollar"
 
-// literalProgram returns the driver's configuration and the task's environment that, once Nomad has interpolated
-// them, are the job's command, arguments and environment.
-func literalProgram(job scheduler.Job) (config map[string]any, env map[string]string) {
+// literalProgram returns the words for a driver's configuration and the task's environment that, once Nomad has
+// interpolated them, are the job's command, arguments and environment.
+func literalProgram(job scheduler.Job) (words []string, env map[string]string) {
 	env = make(map[string]string)
 	for name, value := range job.Env {
 		env[name] = literalEnv(value)
 	}
-	words := append([]string{job.Command}, job.Args...)
+	words = append([]string{job.Command}, job.Args...)
 
 	// What HCL cannot carry goes by way of the environment and a shell, which replaces itself with the program.
 	if slices.ContainsFunc(words, beyondHCL) {
@@ -35,7 +35,7 @@ func literalProgram(job scheduler.Job) (config map[string]any, env map[string]st
 	for i, word := range words {
 		words[i] = literalConfig(word)
 	}
-	return map[string]any{"command": words[0], "args": words[1:]}, env
+	return words, env
 }
 
 // beyondHCL reports whether HCL would change s however it is escaped: it normalizes Unicode, and drops a byte

@@ -53,7 +53,7 @@ func (s *Scheduler) Logs(ctx context.Context, name, container string, follow boo
 
 // whyNoLogs asks the job's summary, which remembers every group that the job has had.
 func (s *Scheduler) whyNoLogs(ctx context.Context, job, container string) error {
-	summary, err := get(ctx, s, func(q *api.QueryOptions) (*api.JobSummary, *api.QueryMeta, error) {
+	summary, err := get(ctx, s, readJob, func(q *api.QueryOptions) (*api.JobSummary, *api.QueryMeta, error) {
 		return s.client.Jobs().Summary(job, q)
 	})
 	if err != nil {
@@ -138,7 +138,7 @@ func (t *tail) survey(ctx context.Context) (pieces []piece, readable bool, err e
 		if a.TaskGroup != t.container {
 			continue
 		}
-		files, err := get(ctx, t.s, func(q *api.QueryOptions) ([]*api.AllocFileInfo, *api.QueryMeta, error) {
+		files, err := get(ctx, t.s, readFiles, func(q *api.QueryOptions) ([]*api.AllocFileInfo, *api.QueryMeta, error) {
 			return t.s.client.AllocFS().List(&api.Allocation{ID: a.ID}, logsDir, q)
 		})
 		if err == nil {
@@ -206,7 +206,7 @@ func (t *tail) copy(ctx context.Context, w io.Writer, pieces []piece) error {
 
 // read avoids the API's ReadAt, which first tries to reach the node directly and often cannot.
 func (t *tail) read(ctx context.Context, s *stream, limit int64) (data []byte, err error) {
-	err = t.s.call(ctx, func(ctx context.Context) error {
+	err = t.s.call(ctx, readFiles, func(ctx context.Context) error {
 		q := query(ctx)
 		q.Params = map[string]string{
 			"path":   fmt.Sprintf("%s/%s.%s.%d", logsDir, taskName, s.name, s.file),

@@ -1,7 +1,7 @@
 // Package nomad runs jobs on HashiCorp Nomad.
 //
 // A job is one Nomad service job, and each container is a task group of count 1, so that containers come and go
-// without disturbing each other. Everything is kept in the job itself; a Scheduler remembers nothing.
+// without disturbing each other. Everything is kept in the job itself and in its Variables.
 // It polls instead of using blocking queries, and only while a call is waiting for something.
 package nomad
 
@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,12 +27,22 @@ const (
 	maxPoll        = 200 * time.Millisecond
 )
 
-// Config says which cluster to use, and how. Nomad's usual environment variables fill in what is empty.
+// Config says which cluster to use, and how. Nomad's usual variables fill in an empty address, region or namespace.
 type Config struct {
-	Address     string   // such as http://127.0.0.1:4646
-	Datacenters []string // all by default; * is a wildcard
+	Address     string // such as http://127.0.0.1:4646
+	Region      string // that of the agent at Address by default
 	Namespace   string
-	Driver      string // raw_exec by default; another must take the same command and args
+	Credentials Credentials
+
+	// These say which nodes may run containers.
+	Datacenters []string // all by default; * is a wildcard
+	NodePool    string
+	Constraints []Constraint
+	Platform    string // GOOS/GOARCH; any by default
+
+	Priority int    // Nomad's default is 50
+	Driver   string // DriverRawExec by default
+	Image    string // for DriverDocker
 }
 
 // A Scheduler is a [scheduler.Scheduler] for a Nomad cluster. It is safe for concurrent use.
@@ -41,11 +50,11 @@ type Config struct {
 // A Nomad job that Egret did not create is never changed: its name is taken, and otherwise it counts as unknown.
 // A job that someone stopped in Nomad counts as killed.
 type Scheduler struct {
-	client      *api.Client
-	address     string // without any password, for messages
-	datacenters []string
-	driver      string
-	timeout     time.Duration // for each request
+	config  Config // with the defaults filled in
+	client  *api.Client
+	address string        // without any password, for messages
+	timeout time.Duration // for each request
+	details nodeCache
 }
 
 var _ scheduler.Scheduler = (*Scheduler)(nil)
@@ -53,8 +62,16 @@ var _ scheduler.Scheduler = (*Scheduler)(nil)
 // New returns a scheduler. It does not contact Nomad.
 func New(config Config) (*Scheduler, error) {
 	settings := api.DefaultConfig()
-	settings.Address = cmp.Or(config.Address, settings.Address)
-	settings.Namespace = cmp.Or(config.Namespace, settings.Namespace)
+	config.Address = cmp.Or(config.Address, settings.Address)
+	config.Region = cmp.Or(config.Region, settings.Region)
+	config.Namespace = cmp.Or(config.Namespace, settings.Namespace, api.DefaultNamespace)
+	config.Driver, config.Image = cmp.Or(config.Driver, DriverRawExec), cmp.Or(config.Image, defaultImage)
+	if len(config.Datacenters) == 0 {
+		config.Datacenters = []string{"*"}
+	}
+	settings.Address, settings.Region, settings.Namespace = config.Address, config.Region, config.Namespace
+	config.Credentials.apply(settings)
+
 	address, err := url.Parse(settings.Address)
 	if err != nil || address.Scheme != "unix" && (address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
 		return nil, fmt.Errorf("the Nomad address %q is not valid; write it like http://127.0.0.1:4646",
@@ -63,22 +80,20 @@ func New(config Config) (*Scheduler, error) {
 	if settings.Namespace == api.AllNamespacesNamespace {
 		return nil, errors.New("the Nomad namespace is *; name one, in the cluster's settings or NOMAD_NAMESPACE")
 	}
+	for _, c := range config.Constraints {
+		if err := c.Check(); err != nil {
+			return nil, err
+		}
+	}
 	client, err := api.NewClient(settings)
 	if err != nil {
 		return nil, fmt.Errorf("set up a client for Nomad at %s: %w", address.Redacted(), err)
 	}
-	s := &Scheduler{
-		client:      client,
-		address:     address.Redacted(),
-		datacenters: slices.Clone(config.Datacenters),
-		driver:      cmp.Or(config.Driver, "raw_exec"),
-		timeout:     requestTimeout,
-	}
-	if len(s.datacenters) == 0 {
-		s.datacenters = []string{"*"}
-	}
-	return s, nil
+	return &Scheduler{config: config, client: client, address: address.Redacted(), timeout: requestTimeout}, nil
 }
+
+// Config returns the scheduler's configuration, with the defaults filled in.
+func (s *Scheduler) Config() Config { return s.config }
 
 // Close closes idle connections. The scheduler can still be used.
 func (s *Scheduler) Close() error {
@@ -87,7 +102,7 @@ func (s *Scheduler) Close() error {
 }
 
 // call makes one request under a deadline, and tells a Nomad that is away from one that refuses.
-func (s *Scheduler) call(ctx context.Context, request func(context.Context) error) error {
+func (s *Scheduler) call(ctx context.Context, needed right, request func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	err := request(bounded)
@@ -102,8 +117,8 @@ func (s *Scheduler) call(ctx context.Context, request func(context.Context) erro
 			err = failed.Err
 		}
 		return fmt.Errorf("%w: Nomad at %s: %w", scheduler.ErrUnreachable, s.address, err)
-	case code == http.StatusForbidden:
-		return fmt.Errorf("%w by Nomad at %s", scheduler.ErrDenied, s.address)
+	case code == http.StatusForbidden, says(err, api.PermissionDeniedErrorContent):
+		return s.denied(needed, err)
 	default:
 		return fmt.Errorf("refused by Nomad at %s: %w", s.address, err)
 	}
@@ -111,9 +126,9 @@ func (s *Scheduler) call(ctx context.Context, request func(context.Context) erro
 
 // get is call for the API's many methods that read one thing.
 func get[T any](
-	ctx context.Context, s *Scheduler, read func(*api.QueryOptions) (T, *api.QueryMeta, error),
+	ctx context.Context, s *Scheduler, needed right, read func(*api.QueryOptions) (T, *api.QueryMeta, error),
 ) (result T, err error) {
-	err = s.call(ctx, func(ctx context.Context) (err error) {
+	err = s.call(ctx, needed, func(ctx context.Context) (err error) {
 		result, _, err = read(query(ctx))
 		return err
 	})
@@ -157,7 +172,7 @@ func (s *Scheduler) fetch(ctx context.Context, name string) (*api.Job, error) {
 	if !check.JobName(name) {
 		return nil, nil
 	}
-	job, err := get(ctx, s, func(q *api.QueryOptions) (*api.Job, *api.QueryMeta, error) {
+	job, err := get(ctx, s, readJob, func(q *api.QueryOptions) (*api.Job, *api.QueryMeta, error) {
 		return s.client.Jobs().Info(name, q)
 	})
 	if statusCode(err) == http.StatusNotFound && says(err, "job not found") {
@@ -184,13 +199,13 @@ func (s *Scheduler) find(ctx context.Context, name string) (*api.Job, error) {
 
 // allocations returns a job's allocations, newest first, without those of earlier jobs of its name.
 func (s *Scheduler) allocations(ctx context.Context, job string) ([]*api.AllocationListStub, error) {
-	return get(ctx, s, func(q *api.QueryOptions) ([]*api.AllocationListStub, *api.QueryMeta, error) {
+	return get(ctx, s, readJob, func(q *api.QueryOptions) ([]*api.AllocationListStub, *api.QueryMeta, error) {
 		return s.client.Jobs().Allocations(job, false, q)
 	})
 }
 
 func (s *Scheduler) evaluation(ctx context.Context, id string) (*api.Evaluation, error) {
-	return get(ctx, s, func(q *api.QueryOptions) (*api.Evaluation, *api.QueryMeta, error) {
+	return get(ctx, s, readJob, func(q *api.QueryOptions) (*api.Evaluation, *api.QueryMeta, error) {
 		return s.client.Evaluations().Info(id, q)
 	})
 }

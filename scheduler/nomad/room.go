@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
@@ -25,48 +24,20 @@ const mebibyte = 1 << 20
 func megahertz(cores float64) int { return int(min(max(math.Round(cores*coreMHz), 1), math.MaxInt32)) }
 func mebibytes(bytes int64) int   { return int(min(max((bytes-1)/mebibyte+1, 10), math.MaxInt32)) }
 
-// Nodes implements [scheduler.Scheduler]. A core is 2,000 of Nomad's MHz, here and in a container's resources.
-func (s *Scheduler) Nodes(ctx context.Context) ([]scheduler.Node, error) {
-	stubs, err := get(ctx, s, func(q *api.QueryOptions) ([]*api.NodeListStub, *api.QueryMeta, error) {
-		q.Params = map[string]string{"resources": "true"}
-		return s.client.Nodes().List(q)
-	})
-	if err != nil {
-		return nil, err
-	}
-	allocations, err := get(ctx, s, func(q *api.QueryOptions) ([]*api.AllocationListStub, *api.QueryMeta, error) {
+// holders gives, by node id, what each live allocation has been promised.
+func (s *Scheduler) holders(ctx context.Context) (map[string][]*api.AllocatedResources, error) {
+	allocations, err := get(ctx, s, readJob, func(q *api.QueryOptions) ([]*api.AllocationListStub, *api.QueryMeta, error) {
 		q.Namespace = api.AllNamespacesNamespace
 		q.Params = map[string]string{"resources": "true", "task_states": "false"}
 		return s.client.Allocations().List(q)
 	})
-	if err != nil {
-		return nil, err
-	}
-	holders := make(map[string][]*api.AllocatedResources) // by node id
+	holders := make(map[string][]*api.AllocatedResources)
 	for _, a := range allocations {
 		if !ended(a) && a.AllocatedResources != nil {
 			holders[a.NodeID] = append(holders[a.NodeID], a.AllocatedResources)
 		}
 	}
-	var nodes []scheduler.Node
-	for _, node := range stubs {
-		if s.usable(node) {
-			nodes = append(nodes, scheduler.Node{Name: node.Name, Free: free(node, holders[node.ID])})
-		}
-	}
-	slices.SortFunc(nodes, func(a, b scheduler.Node) int { return strings.Compare(a.Name, b.Name) })
-	return nodes, nil
-}
-
-func (s *Scheduler) usable(node *api.NodeListStub) bool {
-	driver := node.Drivers[s.driver]
-	return node.Status == api.NodeStatusReady && node.SchedulingEligibility == api.NodeSchedulingEligible &&
-		!node.Drain && driver != nil && driver.Healthy && node.NodeResources != nil &&
-		(node.NodePool == "" || node.NodePool == api.NodePoolDefault) &&
-		slices.ContainsFunc(s.datacenters, func(pattern string) bool {
-			matches, _ := path.Match(pattern, node.Datacenter)
-			return matches
-		})
+	return holders, err
 }
 
 func free(node *api.NodeListStub, holders []*api.AllocatedResources) *scheduler.Resources {
@@ -97,7 +68,11 @@ func noRoom(job *api.Job, groups []*api.TaskGroup, failures map[string]*api.Allo
 // cause says why each node was passed over.
 func cause(job *api.Job, task *api.Task, failure *api.AllocationMetric) string {
 	if failure.NodesEvaluated == 0 {
-		return "no node is ready and eligible in the datacenters " + strings.Join(job.Datacenters, ", ")
+		where := "the datacenters " + strings.Join(job.Datacenters, ", ")
+		if job.NodePool != nil && *job.NodePool != "" {
+			where += " and the node pool " + *job.NodePool
+		}
+		return "no node is ready and eligible in " + where
 	}
 	counts := make(map[string]int) // by what the nodes are
 	for dimension, n := range failure.DimensionExhausted {
@@ -114,6 +89,8 @@ func cause(job *api.Job, task *api.Task, failure *api.AllocationMetric) string {
 		switch {
 		case strings.HasPrefix(constraint, nodeName+" != "):
 			counts["to be avoided"] += n
+		case strings.Contains(constraint, kernelAttribute), strings.Contains(constraint, archAttribute):
+			counts[fmt.Sprintf("ruled out by %q (is the cluster's platform right?)", constraint)] += n
 		case constraint == "missing drivers":
 			counts["without a healthy "+task.Driver+" driver"] += n
 		default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -76,6 +77,9 @@ func taskState(a *api.AllocationListStub) *api.TaskState {
 	return cmp.Or(a.TaskStates[taskName], new(api.TaskState))
 }
 
+// quotedArgs is where Nomad repeats all of a task's arguments, which may be a whole script, before the cause.
+var quotedArgs = regexp.MustCompile(` --- args=\[.*\]`)
+
 // lastExit words an exit as os.ProcessState does.
 func lastExit(a *api.AllocationListStub) string {
 	if a.ClientStatus == api.AllocClientStatusLost {
@@ -85,7 +89,7 @@ func lastExit(a *api.AllocationListStub) string {
 		switch {
 		case event.Type == api.TaskDriverFailure, event.Type == api.TaskSetupFailure,
 			event.Type == api.TaskFailedValidation:
-			return "cannot start: " + event.DisplayMessage
+			return "cannot start: " + quotedArgs.ReplaceAllString(event.DisplayMessage, "")
 		case event.Type != api.TaskTerminated:
 		case event.Details["oom_killed"] == "true":
 			return "out of memory"

@@ -37,7 +37,7 @@ func (s *Scheduler) Restart(ctx context.Context, name, container string) error {
 	if a := current(allocations, container); a != nil && !ended(a) {
 		err = s.killTask(ctx, &api.Allocation{ID: a.ID})
 	} else {
-		err = s.call(ctx, func(ctx context.Context) error {
+		err = s.call(ctx, submitJob, func(ctx context.Context) error {
 			_, _, err := s.client.Jobs().EvaluateWithOpts(name, api.EvalOptions{ForceReschedule: true}, write(ctx))
 			return err
 		})
@@ -53,14 +53,14 @@ func (s *Scheduler) killTask(ctx context.Context, allocation *api.Allocation) er
 	if err == nil || says(err, "Task not running") { // then its next process is on the way
 		return nil
 	}
-	return s.call(ctx, func(ctx context.Context) error {
+	return s.call(ctx, allocLifecycle, func(ctx context.Context) error {
 		_, err := s.client.Allocations().Stop(allocation, query(ctx))
 		return err
 	})
 }
 
 func (s *Scheduler) sigkill(ctx context.Context, allocation string) error {
-	return s.call(ctx, func(ctx context.Context) error {
+	return s.call(ctx, allocLifecycle, func(ctx context.Context) error {
 		return s.client.Allocations().Signal(&api.Allocation{ID: allocation}, query(ctx), taskName, "SIGKILL")
 	})
 }
@@ -126,7 +126,7 @@ func (s *Scheduler) cutShort(ctx context.Context, allocations []*api.AllocationL
 }
 
 func (s *Scheduler) deregister(ctx context.Context, name string, purge bool) (evaluationID string, err error) {
-	err = s.call(ctx, func(ctx context.Context) (err error) {
+	err = s.call(ctx, submitJob, func(ctx context.Context) (err error) {
 		evaluationID, _, err = s.client.Jobs().Deregister(name, purge, write(ctx))
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/internal/check"
+	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // Nomad lets every task of a job read jobsPrefix+JOB, and those of one group jobsPrefix+JOB/GROUP, with no policy.
@@ -76,7 +77,7 @@ func (s *Scheduler) Secrets(ctx context.Context, job string) (map[string]string,
 	if err != nil {
 		return nil, fmt.Errorf("read the secrets of job %s: %w", job, err)
 	}
-	return secrets, nil
+	return fetch.Unwrap(secrets), nil
 }
 
 // Key implements [scheduler.Scheduler].
@@ -97,7 +98,7 @@ func (s *Scheduler) Key(ctx context.Context, job, name string) (string, error) {
 
 // readVariable returns nil if there is no such variable.
 func (s *Scheduler) readVariable(ctx context.Context, path string) (api.VariableItems, error) {
-	variable, err := get(ctx, s, func(q *api.QueryOptions) (*api.Variable, *api.QueryMeta, error) {
+	variable, err := get(ctx, s, onVariable("read", path), func(q *api.QueryOptions) (*api.Variable, *api.QueryMeta, error) {
 		return s.client.Variables().Peek(path, q)
 	})
 	if variable == nil {
@@ -112,7 +113,7 @@ func (s *Scheduler) storeVariables(ctx context.Context, job scheduler.Job, owner
 		return err
 	}
 	for path, items := range variablesOf(job) {
-		err := s.call(ctx, func(ctx context.Context) error {
+		err := s.call(ctx, onVariable("write", path), func(ctx context.Context) error {
 			_, _, err := s.client.Variables().Create(&api.Variable{Path: path, Items: items}, write(ctx))
 			return err
 		})
@@ -134,7 +135,7 @@ func (s *Scheduler) dropVariables(ctx context.Context, name string, owner *api.J
 		return err
 	}
 	for _, v := range variables {
-		err := s.call(ctx, func(ctx context.Context) error {
+		err := s.call(ctx, onVariable("destroy", v.Path), func(ctx context.Context) error {
 			_, err := s.client.Variables().CheckedDelete(v.Path, v.ModifyIndex, write(ctx))
 			if _, replaced := errors.AsType[api.ErrCASConflict](err); replaced {
 				return nil
@@ -150,7 +151,8 @@ func (s *Scheduler) dropVariables(ctx context.Context, name string, owner *api.J
 
 func (s *Scheduler) listVariables(ctx context.Context, job string) (all []*api.VariableMetadata, _ error) {
 	for _, prefix := range []string{secretsPath(job), keysPrefix} {
-		listed, err := get(ctx, s, func(q *api.QueryOptions) ([]*api.VariableMetadata, *api.QueryMeta, error) {
+		needed := onVariable("list", prefix+"*")
+		listed, err := get(ctx, s, needed, func(q *api.QueryOptions) ([]*api.VariableMetadata, *api.QueryMeta, error) {
 			return s.client.Variables().PrefixList(prefix, q)
 		})
 		if err != nil {

@@ -4,9 +4,11 @@ package check
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -19,27 +21,55 @@ const (
 	maxSecrets       = 60 << 10 // one of Nomad's variables holds 64 KiB, and so does a line of its templates
 )
 
+var (
+	validEndpoint = regexp.MustCompile(`^https?://[\w.:\[\]-]+/?$`)
+	validSum      = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
 // Job reports the first reason why job cannot be submitted.
 func Job(job scheduler.Job) error {
 	if !JobName(job.Name) {
 		return fmt.Errorf("job name %q is not valid; use 1 to %d letters, digits, _, - and ~",
 			job.Name, scheduler.MaxJobName)
 	}
-	if !filepath.IsAbs(job.Command) {
-		return fmt.Errorf("job %s: command %q is not an absolute path", job.Name, job.Command)
-	}
 	for _, arg := range append([]string{job.Command}, job.Args...) {
 		if !isText(arg) {
 			return fmt.Errorf("job %s: argument %q must be UTF-8 text without NUL bytes", job.Name, arg)
 		}
 	}
-	if err := cmp.Or(environment(job.Env), hidden(job)); err != nil {
+	if err := cmp.Or(program(job), labels(job.Labels), environment(job.Env), hidden(job)); err != nil {
 		return fmt.Errorf("job %s: %w", job.Name, err)
 	}
 	if len(job.Containers) == 0 {
 		return fmt.Errorf("job %s has no containers; it needs at least one", job.Name)
 	}
 	return Containers(job.Name, job.Containers)
+}
+
+func program(job scheduler.Job) error {
+	switch d := job.Download; {
+	case d == nil && !filepath.IsAbs(job.Command):
+		return fmt.Errorf("command %q is not an absolute path", job.Command)
+	case d == nil:
+		return nil
+	case job.Command != "":
+		return errors.New("it has both a command and a download; give one")
+	case !validEndpoint.MatchString(d.Endpoint), !isName(d.Region, "_-"), d.Bucket == "", d.Key == "":
+		return fmt.Errorf("its download is not valid: endpoint %q, region %q, bucket %q, key %q",
+			d.Endpoint, d.Region, d.Bucket, d.Key)
+	case !validSum.MatchString(d.SHA256):
+		return fmt.Errorf("its download's SHA-256 %q is not 64 hex digits", d.SHA256)
+	}
+	return nil
+}
+
+func labels(all map[string]string) error {
+	for name, value := range all {
+		if !isName(name, "._-") || !isName(value, "._-") {
+			return fmt.Errorf("label %q=%q is not valid; use letters, digits, dots, underscores and hyphens", name, value)
+		}
+	}
+	return nil
 }
 
 func environment(variables map[string]string) error {

@@ -241,6 +241,11 @@ func badJobsAreRefused(t *testing.T, s scheduler.Scheduler) {
 		"60 KiB is the most":     func(j *scheduler.Job) { j.Secrets = map[string]string{"S": strings.Repeat("s", 1<<16)} },
 		`key name "a/b"`:         func(j *scheduler.Job) { j.Keys = map[string]string{"a/b": ""} },
 		`container name "}}"`:    func(j *scheduler.Job) { j.Private = map[string]map[string]string{"}}": nil} },
+		`label "a"="${x}"`:       func(j *scheduler.Job) { j.Labels = map[string]string{"a": "${x}"} },
+		"command and a download": func(j *scheduler.Job) { j.Download = new(scheduler.Download) },
+		`endpoint "http://${x}"`: func(j *scheduler.Job) {
+			j.Command, j.Download = "", &scheduler.Download{Endpoint: "http://${x}", Region: "r", Bucket: "b", Key: "k"}
+		},
 		"no containers":          func(j *scheduler.Job) { j.Containers = nil },
 		`container name "../a"`:  func(j *scheduler.Job) { j.Containers[0].Name = "../a" },
 		"two containers named a": func(j *scheduler.Job) { j.Containers = append(j.Containers, Small("a")) },
