@@ -12,6 +12,7 @@ import (
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/internal/yamlfile"
+	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // These bounds only catch slips, such as a memory size without its unit.
@@ -19,10 +20,14 @@ const (
 	minCPU, maxCPU       = 0.01, 1024
 	minMemory, maxMemory = 32 << 20, 16 << 40
 	maxInstances         = 10_000
+	maxPriority          = 32766 // a server allows 100 unless its job_max_priority says more
 	maxNodes             = 1000
 )
 
-var validNamespace = regexp.MustCompile(`^[A-Za-z0-9-]{1,128}$`)
+var (
+	validNomadName = regexp.MustCompile(`^[\w.-]{1,128}$`)
+	validImage     = regexp.MustCompile(`^\w[\w./:@-]*$`)
+)
 
 // check reports to f what is wrong with the values that were decoded from it.
 func (c *Config) check(f *yamlfile.File) {
@@ -54,15 +59,7 @@ func (c *Config) check(f *yamlfile.File) {
 		require("storage", "file:///srv/egret")
 		given(errors.New("only the local scheduler has stand-in nodes; remove nodes"), "nodes")
 		given(oneOf("platform", c.Platform, "linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"), "platform")
-		given(checkAddress(c.Nomad.Address), "nomad", "address")
-		given(checkNamespace(c.Nomad.Namespace), "nomad", "namespace")
-		given(oneOf("driver", c.Nomad.Driver, "raw_exec", "exec"), "nomad", "driver")
-		for i, name := range c.Nomad.Datacenters {
-			if strings.TrimSpace(name) == "" || strings.Contains(name, ",") {
-				given(fmt.Errorf("%q is not one datacenter; write a list such as [dc1, dc2]", name),
-					"nomad", "datacenters", i)
-			}
-		}
+		c.checkNomad(given)
 	}
 
 	c.Metrics.check(f)
@@ -73,6 +70,35 @@ func (c *Config) check(f *yamlfile.File) {
 	if memory := c.Container.Memory; memory < minMemory || memory > maxMemory {
 		given(fmt.Errorf("memory is %d bytes; make it from 32MiB to 16TiB, such as 512MiB", memory),
 			"container", "memory")
+	}
+}
+
+func (c *Config) checkNomad(report func(err error, path ...any)) {
+	given := func(err error, path ...any) { report(err, append([]any{"nomad"}, path...)...) }
+	n := c.Nomad
+	given(checkAddress(n.Address), "address")
+	given(checkName("region", n.Region), "region")
+	given(checkName("namespace", n.Namespace), "namespace")
+	given(checkName("node pool", n.NodePool), "node_pool")
+	given(within("priority", n.Priority, 1, maxPriority), "priority")
+	for i, name := range n.Datacenters {
+		if strings.TrimSpace(name) == "" || strings.Contains(name, ",") {
+			given(fmt.Errorf("%q is not one datacenter; write a list such as [dc1, dc2]", name), "datacenters", i)
+		}
+	}
+	for i, constraint := range n.Constraints {
+		given(constraint.Check(), "constraints", i)
+	}
+
+	given(oneOf("driver", n.Driver, nomad.DriverRawExec, nomad.DriverExec, nomad.DriverDocker), "driver")
+	if (n.Driver == nomad.DriverExec || n.Driver == nomad.DriverDocker) && strings.HasPrefix(c.Storage, "file:") {
+		given(fmt.Errorf("the driver %s hides the node's folders, and so the storage; use s3:// storage, or raw_exec",
+			n.Driver), "driver")
+	}
+	if n.Driver != nomad.DriverDocker {
+		given(errors.New("only the driver docker has an image; remove it, or add driver: docker"), "image")
+	} else if !validImage.MatchString(n.Image) {
+		given(fmt.Errorf("%q is not an image; write one such as buildpack-deps:bookworm-curl", n.Image), "image")
 	}
 }
 
@@ -119,9 +145,9 @@ func checkAddress(address string) error {
 	return fmt.Errorf("%q is not a Nomad address; write it like http://127.0.0.1:4646", address)
 }
 
-func checkNamespace(namespace string) error {
-	if !validNamespace.MatchString(namespace) {
-		return fmt.Errorf("%q is not one Nomad namespace; name one, in letters, digits and -", namespace)
+func checkName(what, name string) error {
+	if !validNomadName.MatchString(name) {
+		return fmt.Errorf("%q is not one Nomad %s; name one, in letters, digits and -", name, what)
 	}
 	return nil
 }

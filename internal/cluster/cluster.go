@@ -3,9 +3,12 @@
 package cluster
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
@@ -45,10 +48,15 @@ type Config struct {
 
 // Nomad says which Nomad cluster to use. What is empty takes the scheduler's default.
 type Nomad struct {
-	Address     string   `json:"address,omitempty" yaml:"address"`
-	Datacenters []string `json:"datacenters,omitempty" yaml:"datacenters"`
-	Namespace   string   `json:"namespace,omitempty" yaml:"namespace"`
-	Driver      string   `json:"driver,omitempty" yaml:"driver"`
+	Address     string             `json:"address,omitempty" yaml:"address"`
+	Region      string             `json:"region,omitempty" yaml:"region"`
+	Namespace   string             `json:"namespace,omitempty" yaml:"namespace"`
+	Datacenters []string           `json:"datacenters,omitempty" yaml:"datacenters"`
+	NodePool    string             `json:"nodePool,omitempty" yaml:"node_pool"`
+	Constraints []nomad.Constraint `json:"constraints,omitempty" yaml:"constraints"`
+	Priority    int                `json:"priority,omitempty" yaml:"priority"`
+	Driver      string             `json:"driver,omitempty" yaml:"driver"`
+	Image       string             `json:"image,omitempty" yaml:"image"`
 }
 
 // Container is the size of a new container. A field is zero when the cluster's file does not set it.
@@ -93,13 +101,28 @@ func (c Config) openScheduler() (scheduler.Scheduler, error) {
 	case SchedulerNomad:
 		return nomad.New(nomad.Config{
 			Address:     c.Nomad.Address,
-			Datacenters: c.Nomad.Datacenters,
+			Region:      c.Nomad.Region,
 			Namespace:   c.Nomad.Namespace,
+			Credentials: c.Credentials.Nomad,
+			Datacenters: c.Nomad.Datacenters,
+			NodePool:    c.Nomad.NodePool,
+			Constraints: c.Nomad.Constraints,
+			Platform:    cmp.Or(c.Platform, runtime.GOOS+"/"+runtime.GOARCH),
+			Priority:    c.Nomad.Priority,
 			Driver:      c.Nomad.Driver,
+			Image:       c.Nomad.Image,
 		})
 	default:
 		return nil, fmt.Errorf("unknown scheduler %q; use %s or %s", c.Scheduler, SchedulerLocal, SchedulerNomad)
 	}
+}
+
+// CheckMaster fails if the master of a topology that is submitted now would lack the rights to resize it.
+func (c *Cluster) CheckMaster(ctx context.Context) error {
+	if s, ok := c.Scheduler.(*nomad.Scheduler); ok {
+		return s.CheckMaster(ctx)
+	}
+	return nil
 }
 
 // Close ends the clients' connections, leases and watches. Topologies keep running.

@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // newHome points EGRET_HOME at a new folder with an awkward name and the given cluster files.
@@ -19,6 +21,7 @@ func newHome(t *testing.T, files map[string]string) string {
 	t.Setenv("EGRET_HOME", home)
 	t.Setenv("NOMAD_ADDR", "")
 	t.Setenv("NOMAD_NAMESPACE", "")
+	t.Setenv("NOMAD_REGION", "")
 	if err := os.MkdirAll(filepath.Join(home, "clusters"), 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +102,13 @@ func TestLocalClustersCanBeTunedAndShareNothing(t *testing.T) {
 
 func TestAFileWinsOverTheEnvironmentAndSurvivesJSON(t *testing.T) {
 	newHome(t, map[string]string{"prod.yaml": `scheduler: nomad
-nomad: {address: "https://127.0.0.1:4646", datacenters: [dc1, dc2], driver: exec}
+nomad:
+  address: https://127.0.0.1:4646
+  datacenters: [dc1, dc2]
+  node_pool: big
+  constraints: [{attribute: "${meta.rack}", value: 7}, {attribute: meta.spot, operator: is_not_set}]
+  priority: 70
+  driver: raw_exec
 state: zk://127.0.0.1:2181,127.0.0.1:2182/egret
 storage: file:///srv/egret
 container: {cpu: 1, memory: 512MiB, instances: 8}
@@ -107,9 +116,14 @@ platform: linux/arm64
 `, "bare.yaml": onNomad})
 	t.Setenv("NOMAD_ADDR", "http://127.0.0.1:5656")
 	t.Setenv("NOMAD_NAMESPACE", "streams")
+	t.Setenv("NOMAD_REGION", "eu")
 	want := Config{
 		Name: "prod", Role: "billing", Env: "live", Scheduler: "nomad",
-		Nomad: Nomad{"https://127.0.0.1:4646", []string{"dc1", "dc2"}, "streams", "exec"},
+		Nomad: Nomad{
+			Address: "https://127.0.0.1:4646", Region: "eu", Namespace: "streams", Datacenters: []string{"dc1", "dc2"},
+			NodePool: "big", Priority: 70, Driver: "raw_exec",
+			Constraints: []nomad.Constraint{{Attribute: "${meta.rack}", Value: "7"}, {Attribute: "meta.spot", Operator: "is_not_set"}},
+		},
 		State: "zk://127.0.0.1:2181,127.0.0.1:2182/egret", Storage: "file:///srv/egret",
 		Container: Container{1, 512 << 20, 8}, Platform: "linux/arm64",
 	}
@@ -171,24 +185,45 @@ func TestBadFilesAreRefusedAtThePlace(t *testing.T) {
 		"":                 "1:1: scheduler is missing",
 		"scheduler: nomda": `1:1: unknown scheduler "nomda"; did you mean "nomad"?`,
 		"scheduler: nomad": "1:1: storage is missing",
-		"scheduler: local\nstate: 127.0.0.1:2181":     `2:1: state "127.0.0.1:2181"`,
-		"scheduler: local\nstorage: data":             `2:1: storage "data"`,
-		"scheduler: local\nnodes: 0":                  "2:1: nodes is 0",
-		"scheduler: local\ndir: /tmp":                 `2:1: unknown key "dir"`,
-		"scheduler: local\nnomad: {driver: exec}":     "2:1: the local scheduler has no use",
-		onNomad + "nodes: 3":                          "4:1: only the local scheduler",
-		onNomad + "platform: linux-arm64":             `4:1: unknown platform "linux-arm64"; did you mean "linux/arm64"?`,
-		onNomad + "container: {memory: 512}":          "4:13: memory is 512 bytes",
-		onNomad + "container: {cpu: 2000}":            "4:13: cpu, which counts cores, is 2000",
-		onNomad + "container: {instances: -1}":        "4:13: instances is -1",
-		onNomad + "nomad: {driver: rawexec}":          `4:9: unknown driver "rawexec"; did you mean "raw_exec"?`,
-		onNomad + "nomad: {datacenters: ['a,b']}":     `4:23: "a,b" is not one datacenter`,
-		onNomad + "nomad: {address: 'http://h:0'}":    `4:9: "http://h:0" is not a Nomad address`,
-		onNomad + "nomad: {address: 'http://u:pw@h'}": "4:9: the Nomad address holds a login",
+		"scheduler: local\nstate: 127.0.0.1:2181":                                         `2:1: state "127.0.0.1:2181"`,
+		"scheduler: local\nstorage: data":                                                 `2:1: storage "data"`,
+		"scheduler: local\nnodes: 0":                                                      "2:1: nodes is 0",
+		"scheduler: local\ndir: /tmp":                                                     `2:1: unknown key "dir"`,
+		"scheduler: local\nnomad: {driver: exec}":                                         "2:1: the local scheduler has no use",
+		onNomad + "nodes: 3":                                                              "4:1: only the local scheduler",
+		onNomad + "platform: linux-arm64":                                                 `4:1: unknown platform "linux-arm64"; did you mean "linux/arm64"?`,
+		onNomad + "container: {memory: 512}":                                              "4:13: memory is 512 bytes",
+		onNomad + "container: {cpu: 2000}":                                                "4:13: cpu, which counts cores, is 2000",
+		onNomad + "container: {instances: -1}":                                            "4:13: instances is -1",
+		onNomad + "nomad: {driver: rawexec}":                                              `4:9: unknown driver "rawexec"; did you mean "raw_exec"?`,
+		onNomad + "nomad: {driver: docker}":                                               "4:9: the driver docker hides the node's folders",
+		onNomad + "nomad: {image: debian}":                                                "4:9: only the driver docker has an image",
+		onNomad + "nomad: {priority: 0}":                                                  "4:9: priority is 0",
+		onNomad + "nomad: {node_pool: 'a b'}":                                             `4:9: "a b" is not one Nomad node pool`,
+		onNomad + "nomad: {constraints: [{attribute: rack, value: a}]}":                   `4:23: "rack" is not an attribute`,
+		onNomad + "nomad: {constraints: [{attribute: meta.a}]}":                           "4:23: the constraint has no value",
+		onNomad + "nomad: {constraints: [{attribute: meta.a, operator: distinct_hosts}]}": "4:23: unknown operator",
+		onNomad + "nomad: {datacenters: ['a,b']}":                                         `4:23: "a,b" is not one datacenter`,
+		onNomad + "nomad: {address: 'http://h:0'}":                                        `4:9: "http://h:0" is not a Nomad address`,
+		onNomad + "nomad: {address: 'http://u:pw@h'}":                                     "4:9: the Nomad address holds a login",
 	} {
 		newHome(t, map[string]string{"c.yaml": text})
 		expectRefusal(t, "c", "c.yaml:"+want)
 	}
 	newHome(t, map[string]string{"local.yaml": onNomad})
 	expectRefusal(t, "local", "local.yaml:1:1: the cluster named local always")
+}
+
+func TestOnlyTheMasterGetsIntoNomadAndNotAsTheSubmitter(t *testing.T) {
+	newHome(t, map[string]string{"prod.yaml": onNomad})
+	t.Setenv("NOMAD_TOKEN", "the submitter's")
+	for _, token := range []string{"the master's", ""} {
+		t.Setenv(nomad.EnvMasterToken, token)
+		all, master := mustLoad(t, "prod").ForContainers()
+		if all.Nomad != (nomad.Credentials{}) || master.Nomad != (nomad.Credentials{Token: token}) {
+			t.Errorf("workers get %q and the master %q", all.Values(), master.Values())
+		}
+	}
+	t.Setenv(nomad.EnvMasterToken, "the submitter's")
+	expectRefusal(t, "prod", "is the same as NOMAD_TOKEN")
 }

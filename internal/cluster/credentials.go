@@ -9,12 +9,14 @@ import (
 
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
+	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // Credentials let a client into a cluster's services. They survive JSON, and print as a placeholder.
 type Credentials struct {
 	State   statemgr.Credentials `json:"state,omitzero"`
 	Storage storage.Credentials  `json:"storage,omitzero"`
+	Nomad   nomad.Credentials    `json:"nomad,omitzero"`
 }
 
 // loadCredentials takes from the environment only what this cluster's services can use. It also fixes where the
@@ -25,25 +27,32 @@ func (c *Config) loadCredentials() error {
 		return err
 	}
 	c.Storage = address
-	var stateErr, storageErr error
+	var stateErr, storageErr, nomadErr error
 	c.Credentials.State, stateErr = statemgr.CredentialsFromEnv(c.State)
 	c.Credentials.Storage, storageErr = storage.CredentialsFromEnv(c.Storage)
-	return errors.Join(stateErr, storageErr)
+	if c.Scheduler == SchedulerNomad {
+		c.Credentials.Nomad, nomadErr = nomad.CredentialsFromEnv()
+	}
+	return errors.Join(stateErr, storageErr, nomadErr)
 }
 
 // ForContainers gives the credentials of every container, and those of the master, which include them.
 func (c Config) ForContainers() (all, master Credentials) {
 	all = Credentials{State: c.Credentials.State}
 	all.Storage, _ = c.Credentials.Storage.ForContainers(c.Storage) // see CheckForContainers
-	return all, all
+	all.Storage.CA = withoutSystemAuthorities(all.Storage.CA)
+	master = all
+	master.Nomad = c.Credentials.Nomad.ForMaster()
+	return all, master
 }
 
-// CheckForContainers refuses credentials that would expire under a running topology.
+// CheckForContainers refuses credentials that would expire under a running topology, or are too large to reach it.
 func (c Config) CheckForContainers() error {
 	if _, err := c.Credentials.Storage.ForContainers(c.Storage); err != nil {
 		return fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
-	return nil
+	_, master := c.ForContainers()
+	return errors.Join(checkBundle("AWS_CA_BUNDLE", master.Storage.CA), checkBundle("NOMAD_CACERT", master.Nomad.CA))
 }
 
 // OpenStorage opens another storage than the cluster's, such as one that holds a savepoint. An S3 address without
@@ -63,6 +72,7 @@ func (c Config) OpenStorage(address string) (storage.Storage, error) {
 // Values lists the strings that must appear in no output. Names and certificates are not among them.
 func (c Credentials) Values() []string {
 	values := []string{c.State.Password, c.State.Key, c.Storage.SecretKey, c.Storage.SessionToken}
+	values = append(values, c.Nomad.Values()...)
 	return slices.DeleteFunc(values, func(v string) bool { return v == "" })
 }
 

@@ -143,10 +143,16 @@ func (n *Nomad) fillFromEnvironment() error {
 		n.Address = address
 	}
 	if namespace := os.Getenv("NOMAD_NAMESPACE"); n.Namespace == "" && namespace != "" {
-		if err := checkNamespace(namespace); err != nil {
+		if err := checkName("namespace", namespace); err != nil {
 			return fmt.Errorf("NOMAD_NAMESPACE: %w", err)
 		}
 		n.Namespace = namespace
+	}
+	if region := os.Getenv("NOMAD_REGION"); n.Region == "" && region != "" {
+		if err := checkName("region", region); err != nil {
+			return fmt.Errorf("NOMAD_REGION: %w", err)
+		}
+		n.Region = region
 	}
 	return nil
 }

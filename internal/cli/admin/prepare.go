@@ -56,8 +56,13 @@ func (c *Client) prepare(
 			return nil, fmt.Errorf("%s does not fit %s: %w", request.Restore, l.Name, err)
 		}
 	}
-	s.Packing, err = c.pack(ctx, *s, from, request.Containers, limits.Containers)
-	return overridden, err
+	if s.Packing, err = c.pack(ctx, *s, from, request.Containers, limits.Containers); err != nil {
+		return nil, err
+	}
+	if err := c.CheckMaster(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", l.Name, err)
+	}
+	return overridden, nil
 }
 
 // resize sets each component's first size: the request's, or else the program's, brought within the limits.

@@ -120,6 +120,7 @@ func (c *Client) upload(ctx context.Context, r release) (scheduler.Job, error) {
 	}
 	p := r.Spec.Program
 	job := scheduler.Job{Name: r.Topology.Job(), Command: program.Path, Args: p.Args, Env: map[string]string{}, Containers: launch.Containers(r.Packing)}
+	job.Download, job.Labels = c.download(program), labels(r.Topology)
 	maps.Copy(job.Env, p.Env)
 	job.Env[launch.EnvJob] = string(record.Encode(&launch.Job{
 		Cluster: c.Config, Topology: r.Topology, Submission: r.ID, Dir: p.Dir, Secrets: p.Secrets,
