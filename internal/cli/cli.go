@@ -33,7 +33,7 @@ func commands(root *cobra.Command, c *console) {
 		demoCommand(c), initCommand(c), submitCommand(c), activateCommand(c), deactivateCommand(c), updateCommand(c),
 		upgradeCommand(c), restartCommand(c), savepointCommand(c), killCommand(c))
 	section(root, "Watch them:",
-		listCommand(c), statusCommand(c), topCommand(c), explainCommand(c), logsCommand(c), queryCommand(c),
+		listCommand(c), statusCommand(c), topCommand(c), explainCommand(c), logsCommand(c), queryCommand(c), doctorCommand(c),
 		uiCommand(c), trackerCommand(c))
 	section(root, "Steer the autopilot:",
 		parent("autopilot", "Pause or resume a topology's autopilot",
