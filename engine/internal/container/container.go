@@ -63,6 +63,7 @@ type container struct {
 	attempt     atomic.Pointer[attempt] // nil between attempts
 	leaving     atomic.Bool
 	directed    atomic.Pointer[time.Time] // when a master last spoke
+	usage       usage
 
 	// Only direct writes these, and one session at a time calls it.
 	mu       sync.Mutex

@@ -19,7 +19,7 @@ const dumpAfter = 5 * time.Second
 func (c *container) stats() *wire.Stats {
 	s := &wire.Stats{Uptime: time.Since(c.started), Idle: -1}
 	if c.Metrics != nil {
-		measureProcess(s)
+		c.usage.measure(s)
 	}
 	if a := c.attempt.Load(); a != nil {
 		current := a.orders.Load().Plan
