@@ -24,6 +24,7 @@ soak: tools
 
 # Egret beside Flink, and how Egret's costs grow. BENCH passes flags, as in BENCH="-rounds 1 -only latency".
 bench:
+	@bash scripts/install.sh cmake
 	@test -n "$$FLINK_LIB" || bash scripts/install.sh flink
 	FLINK_LIB="$${FLINK_LIB:-$$(find $(CURDIR)/.tools/flink -name 'flink-dist-*.jar' -exec dirname {} +)}" go run ./bench $(BENCH)
 

@@ -103,9 +103,14 @@ func sized(containers, instances int) []string {
 	return flags
 }
 
-// submit starts a program. The autopilot looks and decides as ever, but only advises, so the sizes hold.
+// submit starts one of the programs that build has made.
 func (l *lab) submit(program string, flags []string, args ...string) {
-	all := append([]string{"submit", "local", l.path(program), "--policy", "policies/advise-only.yaml"}, flags...)
+	l.submitFile(l.path(program), flags, args...)
+}
+
+// submitFile starts a topology. The autopilot looks and decides as ever, but only advises, so the sizes hold.
+func (l *lab) submitFile(path string, flags []string, args ...string) {
+	all := append([]string{"submit", "local", path, "--policy", "policies/advise-only.yaml"}, flags...)
 	must(l.output(l.ctx, l.path("egret"), append(append(all, "--"), args...)...))
 	l.submitted = true
 }

@@ -35,7 +35,7 @@ func main() {
 		window = flag.Duration("window", 20*time.Second, "the time that Egret is measured for; Flink's is always 20s")
 	)
 	flag.Parse()
-	trials, table := sideBySide(), printComparison
+	trials, table := append(sideBySide(), languageTrials()...), printSideBySide
 	if *growth {
 		trials, table = growthTrials(), printGrowth
 	}
@@ -72,12 +72,19 @@ func run(l *lab, trials []trial, only string, rounds int) (found results, err er
 		return nil
 	}
 	for range rounds {
+		rivals := map[string]figures{} // a round takes each of Flink's measurements once
+		rival := func(measurement string) figures {
+			if rivals[measurement] == nil {
+				rivals[measurement] = l.runFlink(measurement)
+			}
+			return rivals[measurement]
+		}
 		for _, t := range trials {
 			if !chosen.MatchString(t.name) {
 				continue
 			}
 			if err = take(egret, t.name, t.egret); err == nil && l.flink != "" && t.flink != "" {
-				err = take(flink, t.name, func(l *lab) figures { return l.runFlink(t.flink) })
+				err = take(flink, t.name, func(*lab) figures { return rival(t.flink) })
 			}
 			if err != nil {
 				return found, err

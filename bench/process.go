@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/egret-stream/egret/internal/proctree"
 )
 
 // pids gives the topology's processes, the master first.
@@ -14,6 +16,14 @@ func (l *lab) pids() (pids []int) {
 		pids = append(pids, c.PID)
 	}
 	return pids
+}
+
+// withDescendants adds the processes that instances run in.
+func withDescendants(pids []int) (all []int) {
+	for _, pid := range pids {
+		all = append(append(all, pid), proctree.Descendants(pid)...)
+	}
+	return all
 }
 
 // peakMemory adds up the most MiB that each of some processes has had resident.

@@ -78,7 +78,15 @@ func comparisons() []row {
 	}
 }
 
+func printSideBySide(out io.Writer, r results) {
+	printComparison(out, r)
+	printLanguages(out, r)
+}
+
 func printComparison(out io.Writer, r results) {
+	if !slices.ContainsFunc(comparisons(), func(c row) bool { return r.of(egret, c.trial) != nil }) {
+		return
+	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	fmt.Fprintln(w, "median (range)\tlive keys\tEgret\tFlink\ttimes better\tgoal")
@@ -102,6 +110,38 @@ func printComparison(out io.Writer, r results) {
 			}
 		}
 		fmt.Fprintf(w, "%s\t%s\t%v\t%v\t%s\n", c.title, short(r.of(egret, c.trial)["keys"].median()), ours, theirs, verdict)
+	}
+}
+
+// A language has one of two goals: a share of its bare loop's words for each core, or a multiple of Flink's words.
+type language struct {
+	title, trial    string
+	ofBare, ofFlink float64
+}
+
+func printLanguages(out io.Writer, r results) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	header := "\nas processes\twords/s\twords/core-second\tbare loop\tof bare\tFlink\tof Flink\tgoal\n"
+	for _, l := range []language{{"Python", "language-python", 0.5, 0}, {"C++", "language-cpp", 0, 1}, {"isolated Go", "language-go", 0, 1}} {
+		ours, theirs := r.of(egret, l.trial), r.of(flink, l.trial)["words_per_s"]
+		if ours == nil {
+			continue
+		}
+		words, perCore, bare := ours["words_per_s"], ours["words_per_core_s"], ours["bare_words_per_s"]
+		ofBare, ofFlink, goal := perCore.median()/bare.median(), "-", "-"
+		missed := ofBare < l.ofBare
+		if l.ofBare > 0 {
+			goal = fmt.Sprint(l.ofBare, " of bare")
+		} else if len(theirs) > 0 {
+			ratio := words.median() / theirs.median()
+			ofFlink, goal, missed = fmt.Sprintf("%.2f", ratio), fmt.Sprint(l.ofFlink, " of Flink"), ratio < l.ofFlink
+		}
+		if missed {
+			goal += ", MISSED"
+		}
+		fmt.Fprintf(w, "%s%s\t%v\t%v\t%v\t%.2f\t%v\t%s\t%s\n", header, l.title, words, perCore, bare, ofBare, theirs, ofFlink, goal)
+		header = ""
 	}
 }
 

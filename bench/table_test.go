@@ -20,3 +20,21 @@ func TestTheTableHasMediansRangesAndRatiosAndMarksAMiss(t *testing.T) {
 		}
 	}
 }
+
+func TestPythonIsHeldToItsBareLoopAndTheOthersToFlink(t *testing.T) {
+	r := results{}
+	for _, trial := range languageTrials() {
+		r.add(egret, trial.name, figures{"words_per_s": 3e6, "words_per_core_s": 1.6e6, "bare_words_per_s": 4e6})
+	}
+	r.add(flink, "language-cpp", figures{"words_per_s": 2e6})
+	r.add(flink, "language-go", figures{"words_per_s": 4e6})
+	var out strings.Builder
+	printSideBySide(&out, r)
+	want := "as processes words/s words/core-second bare loop of bare Flink of Flink goal " +
+		"Python 3M 1.6M 4M 0.40 - - 0.5 of bare, MISSED " +
+		"C++ 3M 1.6M 4M 0.40 2M 1.50 1 of Flink " +
+		"isolated Go 3M 1.6M 4M 0.40 4M 0.75 1 of Flink, MISSED"
+	if got := strings.Join(strings.Fields(out.String()), " "); got != want {
+		t.Errorf("got:\n%s", &out)
+	}
+}

@@ -47,7 +47,7 @@ func joinThroughput(l *lab) figures {
 // flatOut measures a job by the tuples that its component "count" gets through, and by those that reach its sink.
 func (l *lab) flatOut() figures {
 	l.sleep(l.warm)
-	pids := l.pids()
+	pids := withDescendants(l.pids())
 	cores := meter(pids...)
 	l.sleep(l.window)
 	f := figures{"cores": cores(), "peak_rss_mib": peakMemory(pids)}

@@ -1,4 +1,4 @@
-# Builds the word count and its bare loop, as wordcount/wordcount and bare.
+# Builds the word count and its bare loop, as build/wordcount and bare.
 cmake_minimum_required(VERSION 3.16)
 project(bench LANGUAGES CXX)
 
@@ -6,7 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-add_subdirectory(../../examples/cpp wordcount)
+add_subdirectory(../../examples/cpp build)
 
 add_executable(bare bare.cc)
 target_include_directories(bare PRIVATE ../../examples/cpp)
