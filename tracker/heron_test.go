@@ -88,6 +88,16 @@ func TestHeronsMetricNamesGiveEgretsMeasurements(t *testing.T) {
 		"result metrics", "…"+hot+"…", "result metrics __execute-count/default "+cold, "<nil>"))
 }
 
+func TestBackPressureIsGivenForAnyWindow(t *testing.T) {
+	metric := "__time_spent_back_pressure_by_compid/count-" + hotInstance(t)
+	eventually(t, func() error {
+		life := askHeron(t, "metrics", "component=__stmgr__&metricname="+metric)
+		day := askHeron(t, "metricsquery", fmt.Sprintf("query=TS(__stmgr__,*,%s)&starttime=%d&endtime=%d", metric, time.Now().Unix()-86400, time.Now().Unix()))
+		caused, age := life.number("result metrics "+metric+" stmgr-1")/1000, life.number("result interval")
+		return cmp.Or(day.has("result timeline 0 instance", "stmgr-1"), unless(caused > age/2 && caused < age+3, "got %s", life.text))
+	})
+}
+
 func TestATimelinesMinutesAddUpToTheWholeLife(t *testing.T) {
 	const metric = "__execute-count/default"
 	sum := func(values any) (total float64) {
@@ -138,6 +148,13 @@ func TestALogCanBeListedReadInPiecesAndDownloaded(t *testing.T) {
 	})
 	if strings.Count(whole, "instance=check-0") != strings.Count(whole, "\n") {
 		t.Errorf("got %q, want the instance's lines alone", whole)
+	}
+	listing := askHeron(t, "containerfilestats", "container=1&path="+folder)
+	size := func(name string) float64 {
+		return reply{json: strings.Fields(listing.at("result " + name + ".log.0 formatted_stat").(string))[1]}.number("")
+	}
+	if size(check0) < float64(len(whole)) || size("container_1") <= size(check0) || size(lines0) != 0 {
+		t.Errorf("got the sizes in %s, with %d bytes read of check-0", listing.text, len(whole))
 	}
 	must(t, askHeron(t, "containerfiledata", file+"&offset=30&length=150").has("result data", whole[30:180], "result length", "150"))
 	if end := askHeron(t, "containerfiledata", file+"&offset=-1&length=-1"); end.number("result offset") < float64(len(whole)) || end.at("result data") != "" {

@@ -34,6 +34,11 @@ type LogLine struct {
 	Gone      bool
 }
 
+// Of reports whether an instance has written the line. Every line is of the instance "".
+func (l LogLine) Of(instance string) bool {
+	return instance == "" || strings.Contains(" "+l.Text+" ", " instance="+instance+" ")
+}
+
 // ErrNoContainer is wrapped by the error for an id that none of a topology's containers has had.
 var ErrNoContainer = errors.New("no container")
 
@@ -48,7 +53,7 @@ func (c *Client) Logs(ctx context.Context, name string, request LogsRequest, eac
 	}
 	var mu sync.Mutex
 	emit := func(line LogLine) {
-		if line.Gone || request.Instance == "" || strings.Contains(" "+line.Text+" ", " instance="+request.Instance+" ") {
+		if line.Gone || line.Of(request.Instance) {
 			mu.Lock()
 			defer mu.Unlock()
 			each(line)

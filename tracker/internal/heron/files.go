@@ -69,6 +69,22 @@ func (s *subject) scan(file admin.LogsRequest, visit func(offset int, line strin
 	return size, err
 }
 
+// sizes measures all of one container's files in a single reading of its log.
+func (s *subject) sizes(files map[string]admin.LogsRequest) (map[string]int, error) {
+	var whole admin.LogsRequest
+	for _, file := range files {
+		whole.Container = file.Container
+	}
+	sizes := map[string]int{}
+	return sizes, s.client.Logs(s.Context(), s.Name, whole, func(line admin.LogLine) {
+		for name, file := range files {
+			if line.Of(file.Instance) {
+				sizes[name] += len(line.Text) + 1
+			}
+		}
+	})
+}
+
 func (s *subject) fileStats() (any, error) {
 	files, err := s.files()
 	if err != nil {
@@ -82,15 +98,12 @@ func (s *subject) fileStats() (any, error) {
 	case ".":
 		return object{logFolder: stat(logFolder, folder, 0)}, nil
 	case logFolder:
+		sizes, err := s.sizes(files)
 		listing := object{"..": stat(".", folder, 0)}
-		for name, file := range files {
-			size, err := s.scan(file, func(int, string) {})
-			if err != nil {
-				return nil, err
-			}
-			listing[path.Base(name)] = stat(name, regular, size)
+		for name := range files {
+			listing[path.Base(name)] = stat(name, regular, sizes[name])
 		}
-		return listing, nil
+		return listing, err
 	}
 	return nil, fmt.Errorf("%q is not a folder of logs; the only one is %s", s.askedPath(), logFolder)
 }

@@ -1,6 +1,7 @@
 package heron
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -165,16 +166,23 @@ func (s *subject) streamManagerMetric(name string) (m metric, ok bool) {
 }
 
 // pressureBy gives the milliseconds for which an instance caused backpressure. Egret measures who waits, and not for
-// whom, so this is the longest wait of what feeds the instance if that was itself saturated, and otherwise 0.
+// whom, so this is the longest wait of what feeds the instance, at those moments when that was itself saturated.
 func (s *subject) pressureBy(in instance) formula {
 	var feeders []string
 	for _, e := range s.inputs(in.component) {
 		feeders = append(feeders, regexp.QuoteMeta(e.From))
 	}
-	spent := func(what string) formula {
-		return gained("task", fmt.Sprintf("egret_%s_seconds_total{task=%q}", what, in.Name))
+	// irate takes the last two samples, and so suits the cache's recent ones as well as its old ones, 20 s apart.
+	share := func(what, selector string) string {
+		return fmt.Sprintf("sum by (task) (irate(egret_%s_seconds_total{%s}[45s]))", what, selector)
 	}
-	waits := gained("task", fmt.Sprintf("egret_backpressure_seconds_total{component=~%q}", strings.Join(feeders, "|")))
-	return compose(fmt.Sprintf("round(1000 * scalar(max(%%[1]s) or vector(0)) * (%%[2]s >= bool %v * (%%[2]s + %%[3]s + %%[4]s)))", control.Saturated),
-		waits, spent("busy"), spent("idle"), spent("backpressure"))
+	own := fmt.Sprintf("task=%q", in.Name)
+	momentary := fmt.Sprintf("scalar(max(%[1]s) or vector(0)) * (%[2]s >= bool %[3]v * (%[2]s + %[4]s + %[5]s))",
+		share("backpressure", fmt.Sprintf("component=~%q", strings.Join(feeders, "|"))),
+		share("busy", own), control.Saturated, share("idle", own), share("backpressure", own))
+	return func(window time.Duration) string {
+		window = cmp.Or(window, control.Retention)
+		step := min(window/30, 2*time.Second).Milliseconds()
+		return fmt.Sprintf("round(%d * sum_over_time((%s)[%dms:%[1]dms]))", step, momentary, window.Milliseconds())
+	}
 }
