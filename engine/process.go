@@ -42,14 +42,15 @@ func (c Command) component() process.Component {
 type Process struct {
 	*component
 	streams []*Stream[Row]
+	err     error
 }
 
 // AddProcess runs a command to ask what kind of component it is and what it emits, and adds that component.
 func AddProcess(t *Topology, name string, command Command, options ...Option) *Process {
 	p := &Process{component: t.add(name, plan.Bolt, options, nil)}
 	p.external = new(command.component())
-	if err := instance.Guard(p.describe); err != nil {
-		t.failf("%s: %w", name, err)
+	if p.err = instance.Guard(p.describe); p.err != nil {
+		t.failf("%s: %w", name, p.err)
 		p.unknown = true
 	}
 	return p
@@ -88,6 +89,9 @@ func (p *Process) describe() error {
 	}
 	return nil
 }
+
+// Err says why the command could not tell what it is. That is also among the topology's mistakes.
+func (p *Process) Err() error { return p.err }
 
 // IsSpout reports whether the process is a spout.
 func (p *Process) IsSpout() bool { return p.plan.IsSpout() }

@@ -45,10 +45,18 @@ func (r Row) String() string { return fmt.Sprint(r.Values()) }
 
 // AddRowStream gives a component an output stream whose rows have one value for each of some fields.
 func AddRowStream(owner Component, name string, fields ...string) *Stream[Row] {
-	s := AddStream[Row](owner, name)
+	return withFields(AddStream[Row](owner, name), fields)
+}
+
+// AddRowSpout is [AddSpout] for a source whose rows have one value for each of some fields.
+func AddRowSpout[P any](t *Topology, name string, source Source[Row, P], fields []string, options ...Option) *Stream[Row] {
+	return withFields(AddSpout(t, name, source, options...), fields)
+}
+
+func withFields(s *Stream[Row], fields []string) *Stream[Row] {
 	for i, field := range fields {
 		if field == "" || slices.Contains(fields[:i], field) {
-			s.owner.topology.failf("stream %q of %s has a field %q that is empty or repeated; give each its own name", name, owner.Name(), field)
+			s.owner.topology.failf("stream %q of %s has a field %q that is empty or repeated; give each its own name", s.name(), s.owner.Name(), field)
 		}
 	}
 	s.fields = append([]string{}, fields...)

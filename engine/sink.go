@@ -59,8 +59,15 @@ var ErrExpired = instance.ErrExpired
 
 // AddSink adds a bolt that writes its input to a sink.
 func AddSink[T any](t *Topology, name string, input Input[T], sink Sink[T], options ...Option) Component {
+	return AddSinkOfAll(t, name, []Input[T]{input}, sink, options...)
+}
+
+// AddSinkOfAll is [AddSink] for several inputs.
+func AddSinkOfAll[T any](t *Topology, name string, inputs []Input[T], sink Sink[T], options ...Option) Component {
 	b, write := addSink(t, name, sink, options)
-	Handle(b, input, write)
+	for _, input := range inputs {
+		Handle(b, input, write)
+	}
 	return b.component
 }
 

@@ -19,6 +19,7 @@ type field struct {
 	index    []int
 	optional bool
 	set      setter
+	declared bool // in a struct of the user's, where it can have a tag
 }
 
 type setter func(target reflect.Value, cell string) error
@@ -56,7 +57,7 @@ func appendFields(fields []field, t reflect.Type, within []int) (_ []field, err 
 		case option != "" && option != "optional":
 			return nil, fmt.Errorf("the tag of %v.%s has the option %q; the only one is \"optional\"", t, f.Name, option)
 		default:
-			fields = append(fields, field{cmp.Or(name, f.Name), index, option != "", set})
+			fields = append(fields, field{cmp.Or(name, f.Name), index, option != "", set, true})
 		}
 	}
 	return fields, nil
@@ -81,6 +82,8 @@ func match(fields []field, header []string) (columns []column, err error) {
 			columns = append(columns, column{f, alike[0]})
 		case len(alike) > 1:
 			return nil, fmt.Errorf("columns %d and %d could both be %q; rename one", alike[0]+1, alike[1]+1, f.name)
+		case !f.declared:
+			return nil, fmt.Errorf("the header %.40q has no column %q; it must be the file's first row", header[:min(len(header), 30)], f.name)
 		case !f.optional:
 			return nil, fmt.Errorf("the header %.40q has no column %q; it must be the file's first row, and a field's "+
 				"tag can name another column, as in `csv:\"name\"`, or be `csv:\",optional\"`", header[:min(len(header), 30)], f.name)

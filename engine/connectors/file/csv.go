@@ -42,6 +42,47 @@ func CSV[T any](path string, options ...Option) engine.Source[T, Position] {
 	}}
 }
 
+// A Column is one that [CSVColumns] reads. Its Type is any that a field of [CSV] may have.
+type Column struct {
+	Name string
+	Type reflect.Type
+}
+
+// CSVColumns is [CSV] for columns that are not known when the program is compiled. It gives each row's values in the
+// order of the columns. For a pointer type that is the value pointed to, or nil for an empty cell.
+func CSVColumns(path string, columns []Column, options ...Option) engine.Source[[]any, Position] {
+	c := newConfig(path, true, options)
+	fields, members := make([]field, len(columns)), make([]reflect.StructField, len(columns))
+	for i, column := range columns {
+		fields[i] = field{name: column.Name, index: []int{i}, set: setterOf(column.Type)}
+		members[i] = reflect.StructField{Name: fmt.Sprint("F", i), Type: column.Type}
+		if fields[i].set == nil {
+			c.fail("column %q is a %v, which a cell of CSV cannot hold", column.Name, column.Type)
+		}
+	}
+	rowType := reflect.StructOf(members)
+	return &source[[]any]{config: c, format: func(s *scanner) (decoder[[]any], error) {
+		t, err := readHeader(s, fields, c.delimiter)
+		if err != nil {
+			return nil, err
+		}
+		target := reflect.New(rowType).Elem()
+		return func(row string) ([]any, error) {
+			target.SetZero()
+			if err := t.decode(row, target); err != nil {
+				return nil, err
+			}
+			values := make([]any, len(fields))
+			for i := range values {
+				if v := reflect.Indirect(target.Field(i)); v.IsValid() {
+					values[i] = v.Interface()
+				}
+			}
+			return values, nil
+		}, nil
+	}}
+}
+
 // A table is the layout of one file.
 type table struct {
 	delimiter byte

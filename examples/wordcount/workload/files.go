@@ -12,11 +12,11 @@ import (
 
 // Files is [file.Lines] at a rate. Each file gets a share of it by its number of lines, so that all end together
 // and the rate holds until they do.
-func Files(path string, rate Rate) engine.Source[string, file.Position] {
+func Files(path string, rate Rate, options ...file.Option) engine.Source[string, file.Position] {
 	if len(rate) == 0 {
-		return file.Lines(path)
+		return file.Lines(path, options...)
 	}
-	return paced[file.Position]{&files{Source: file.Lines(path)}, rate}
+	return paced[file.Position]{&files{Source: file.Lines(path, options...)}, rate}
 }
 
 type files struct {
