@@ -27,6 +27,7 @@ type node struct {
 	items   []*node
 	entries []entry // in the file's order, merged ones last; no key twice
 
+	plain    bool // a scalar without quotes
 	anchored bool
 	refused  bool // a mistake has been reported for this value
 }
@@ -82,7 +83,7 @@ func (b *builder) build(y *yaml.Node, depth int) *node {
 		n.kind, n.entries = Map, b.buildEntries(y.Content, depth+1)
 	case y.Tag != "!!null":
 		n.kind, n.text, n.tag = Scalar, y.Value, y.Tag
-		if y.Style == 0 {
+		if n.plain = y.Style == 0; n.plain {
 			b.checkPasted(n)
 		}
 	}
