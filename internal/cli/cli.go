@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/egret-stream/egret/internal/cli/hosted"
 	"github.com/egret-stream/egret/internal/demo"
 	"github.com/egret-stream/egret/internal/drill"
 	"github.com/egret-stream/egret/internal/launch"
@@ -47,6 +48,12 @@ func commands(root *cobra.Command, c *console) {
 
 // actAsProgram is all that egret does when it has been submitted as a topology's program.
 func actAsProgram(c *console, args []string) int {
+	if hosted.Carried() {
+		if err := hosted.Serve(); err != nil {
+			c.notef("egret: %v", err)
+		}
+		return exitFailure
+	}
 	if len(args) > 0 && args[0] == demo.Program {
 		c.notef("egret: %v", demo.Serve(args[1:]))
 		return exitUsage

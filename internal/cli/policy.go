@@ -25,7 +25,7 @@ ARGS go to that topology's program.`,
   egret policy check policy.yaml --topology ./examples/wordcount -- --rate 100`,
 		Args: arguments("FILE...", "--"),
 	}
-	cmd.Flags().Var(nonEmpty("FILE", &program.Path), "topology", "check names against this binary or package folder")
+	cmd.Flags().Var(nonEmpty("FILE", &program.Path), "topology", "check names against this program, script or topology file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var topology *launch.Description
 		if args, program.Args = splitAtDash(cmd, args, 0); program.Path != "" {

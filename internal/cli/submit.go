@@ -21,10 +21,12 @@ func submitCommand(c *console) *cobra.Command {
 		Long: `Start a topology, and wait until it runs.
 
 FILE is a Go program that calls engine.Main: its binary, or its package's folder, which is built
-first. NAME replaces the name that the program gives its topology. ARGS go to the program.
+first. Or it is a Python script, or a topology file in YAML. NAME replaces the name that it gives its
+topology. ARGS go to the program or script; a topology file takes KEY=VALUE for each ${KEY} in it.
 
 A submit that fails, times out or is interrupted leaves nothing behind.`,
 		Example: `  egret submit local ./examples/wordcount -- --rate 100
+  egret submit local examples/yaml/topology.yaml -- input=docs output=counts
   egret submit prod/billing/live ./billing --policy policy.yaml --component-parallelism enrich:8
   egret submit prod ./billing billing-v2 --restore "$(egret savepoint prod billing)"`,
 		Args:              arguments("CLUSTER", "FILE", "[NAME]", "--"),

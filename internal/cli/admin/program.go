@@ -16,7 +16,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/egret-stream/egret/internal/cli/hosted"
 	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 )
 
@@ -27,9 +29,14 @@ const (
 
 // A Program is a topology's code. It gets the same Args and Env when it describes itself and in every container.
 type Program struct {
-	Path string // an executable, or the folder of a Go main package
+	Path string // an executable, the folder of a Go main package, a Python script or a topology file
 	Args []string
 	Env  map[string]string // added to the environment
+
+	// These come from the request that submits it, since a topology file may refer to them.
+	submitted bool
+	config    plan.Config
+	secrets   []string
 }
 
 // Describe builds the program if need be, and asks it for its topology.
@@ -50,6 +57,9 @@ func (p Program) load(ctx context.Context, platform string, progress Progress) (
 		return nil, nil, err
 	}
 	defer os.RemoveAll(scratch)
+	if !isPackage && hosted.Hosts(p.Path) {
+		return p.loadHosted(ctx, platform, scratch, progress)
+	}
 
 	native, err := filepath.Abs(p.Path) // so that it is never looked up in PATH
 	if err != nil {
@@ -87,7 +97,8 @@ func (p Program) load(ctx context.Context, platform string, progress Progress) (
 	return description, executable, err
 }
 
-const giveProgram = "give the binary or the package folder of a Go program that calls engine.Main"
+const giveProgram = "give a Python script, a topology file in YAML, or the binary or the package folder of a Go program " +
+	"that calls engine.Main"
 
 func (p Program) notTopology() error {
 	return fmt.Errorf("%s is not an Egret topology; %s", p.Path, giveProgram)
@@ -103,8 +114,10 @@ func (p Program) classify() (isPackage bool, err error) {
 		return false, err
 	case info.IsDir():
 		return true, nil
-	case ext == ".py", ext == ".yaml", ext == ".yml", ext == ".jar", ext == ".pex":
-		return false, fmt.Errorf("%s: %s topologies are not supported; %s", p.Path, ext, giveProgram)
+	case ext == ".jar":
+		return false, fmt.Errorf("%s: Java topologies do not run yet; %s", p.Path, giveProgram)
+	case ext == ".pex":
+		return false, fmt.Errorf("%s is packed for Heron; give the Python script itself, with its imports changed to egret", p.Path)
 	case ext == ".go":
 		return false, fmt.Errorf("%s is a source file; give its package's folder, %s", p.Path, filepath.Dir(p.Path))
 	case !info.Mode().IsRegular(), info.Size() > 2<<30:
@@ -186,6 +199,8 @@ func (p Program) decode(data []byte) (*launch.Description, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case strings.HasPrefix(d.Error, p.Path+":"): // the mistakes in a topology file
+		return nil, errors.New(d.Error)
 	case d.Error != "":
 		return nil, fmt.Errorf("%s: %s", p.Path, d.Error)
 	case d.Logical == nil:

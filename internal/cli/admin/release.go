@@ -50,6 +50,7 @@ func (c *Client) assemble(ctx context.Context, request SubmitRequest, earlier ma
 	p := request.Program
 	r.Spec.Program = record.Program{Args: p.Args, Env: p.Env, Secrets: slices.Sorted(maps.Keys(r.secrets))}
 	r.Spec.Program.Dir, _ = os.Getwd() // without one, relative paths mean nothing here either
+	p.submitted, p.config, p.secrets = true, request.Config, r.Spec.Program.Secrets
 	p.Env = maps.Clone(r.secrets)
 	maps.Copy(p.Env, request.Program.Env)
 	if d, r.executable, err = p.load(ctx, c.Config.Platform, c.Progress); err != nil {

@@ -1,0 +1,8 @@
+name: t
+config: {a: "${colour"} # is no reference
+spouts:
+  - {id: in, connector: file, parameters: {path: in}}
+bolts:
+  - {id: out, connector: discard}
+streams:
+  - {from: in, to: out}

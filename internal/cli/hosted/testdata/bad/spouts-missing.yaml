@@ -1,0 +1,1 @@
+name: t # has no spout

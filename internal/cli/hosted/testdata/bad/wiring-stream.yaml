@@ -1,0 +1,7 @@
+name: t
+spouts:
+  - {id: in, connector: file, parameters: {path: in}}
+bolts:
+  - {id: out, connector: discard}
+streams:
+  - {from: in, to: out, grouping: {streamId: defualt}} # did you mean "default"?
