@@ -29,12 +29,18 @@ type topology struct {
 // submit starts a program. When the test ends the topology is killed, and must leave nothing behind.
 func (s *site) submit(name string, args ...string) *topology {
 	s.t.Helper()
+	return s.submitFile(name, program(s.t, name), args...)
+}
+
+// submitFile is submit for any file that egret takes.
+func (s *site) submitFile(name, file string, args ...string) *topology {
+	s.t.Helper()
 	records, err := statemgr.Open(s.state, statemgr.Credentials{})
 	must(s.t, err)
 	s.t.Cleanup(func() { must(s.t, records.Close()) })
 	unique := fmt.Sprint(name, "-", suite.topologies.Add(1))
 	top := &topology{s, record.Topology{Role: "default", Env: "default", Name: unique}, records}
-	command := []string{"submit", s.cluster, program(s.t, name), unique, "--timeout", patience.String()}
+	command := []string{"submit", s.cluster, file, unique, "--timeout", patience.String()}
 	_, err = s.egret(append(command, args...)...)
 	must(s.t, err)
 	s.t.Cleanup(top.remove)

@@ -9,29 +9,37 @@ import (
 )
 
 func initCommand(c *console) *cobra.Command {
-	var template, egretDir string
+	var templateName, egretDir string
 	cmd := &cobra.Command{
 		Use:     "init DIR",
 		Short:   "Write a new topology, with a test, a policy and a scenario",
-		Example: "  egret init shop\n  egret init billing --template kafka",
+		Example: "  egret init shop\n  egret init billing --template kafka\n  egret init words --template python",
 		Args:    arguments("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			egret, err := scaffold.FindEgret(egretDir)
+			template, err := scaffold.Find(templateName)
 			if err != nil {
 				return err
 			}
-			name, err := scaffold.Write(cmd.Context(), args[0], template, egret)
+			var egret scaffold.Egret
+			if template.InGo() {
+				if egret, err = scaffold.FindEgret(egretDir); err != nil {
+					return err
+				}
+			} else if egretDir != "" {
+				return usagef("--egret-dir is for a project in Go; this one gets a copy of its SDK")
+			}
+			name, err := template.Write(cmd.Context(), args[0], egret)
 			if err != nil {
 				return err
 			}
-			c.printf("Wrote the topology %s to %s. The top of its main.go says how to test and run it.", name, args[0])
+			c.printf("Wrote the topology %s to %s. The top of its %s says how to test and run it.", name, args[0], template.Main)
 			if egret.Dir != "" {
 				c.printf("It gets Egret from the clone in %s.", egret.Dir)
 			}
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&template, "template", scaffold.Templates()[0], "what to start from: "+strings.Join(scaffold.Templates(), " or "))
-	cmd.Flags().StringVar(&egretDir, "egret-dir", "", "a clone of Egret to build against")
+	cmd.Flags().StringVar(&templateName, "template", scaffold.Names()[0], "what to start from: "+strings.Join(scaffold.Names(), ", "))
+	cmd.Flags().StringVar(&egretDir, "egret-dir", "", "a clone of Egret to build a Go project against")
 	return cmd
 }

@@ -18,6 +18,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func find(t *testing.T, name string) Template {
+	template, err := Find(name)
+	must(t, err)
+	return template
+}
+
 func TestAProgramFindsItsCloneOrItsReleaseOrSaysHowToGetOne(t *testing.T) {
 	clone, err := filepath.Abs("../../..")
 	must(t, err)
@@ -65,13 +71,13 @@ func publish(t *testing.T, version string) {
 func TestAReleaseRequiresItsOwnVersionAndLeavesNothingIfThatIsNotPublished(t *testing.T) {
 	publish(t, "v1.2.0")
 	dir := filepath.Join(t.TempDir(), "My Shop!")
-	if _, err := Write(t.Context(), dir, "files", Egret{Version: "v1.3.0"}); err == nil || !strings.Contains(err.Error(), "--egret-dir") {
+	if _, err := find(t, "files").Write(t.Context(), dir, Egret{Version: "v1.3.0"}); err == nil || !strings.Contains(err.Error(), "--egret-dir") {
 		t.Errorf("the error is %v", err)
 	}
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("the folder is left")
 	}
-	name, err := Write(t.Context(), dir, "files", Egret{Version: "v1.2.0"})
+	name, err := find(t, "files").Write(t.Context(), dir, Egret{Version: "v1.2.0"})
 	must(t, err)
 	for file, want := range map[string]string{"go.mod": "require " + egretModule + " v1.2.0", "go.sum": "v1.2.0 h1:", "main.go": `engine.New("my-shop")`} {
 		if text, err := os.ReadFile(filepath.Join(dir, file)); name != "my-shop" || !strings.Contains(string(text), want) {
@@ -85,9 +91,18 @@ func TestAFileThatExistsIsLeftAloneAndSoIsItsFolder(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("mine"), 0o644))
 	egret, err := FindEgret("../../..")
 	must(t, err)
-	_, err = Write(t.Context(), dir, "kafka", egret)
+	_, err = find(t, "kafka").Write(t.Context(), dir, egret)
 	left, _ := os.ReadDir(dir)
 	if text, _ := os.ReadFile(filepath.Join(dir, "main.go")); err == nil || string(text) != "mine" || len(left) != 1 {
 		t.Errorf("the error is %v, main.go has %q, and the folder %v", err, text, left)
+	}
+}
+
+func TestARefusedProjectLeavesNoFolderOfItsSDK(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte("mine"), 0o644))
+	_, err := find(t, "cpp").Write(t.Context(), dir, Egret{})
+	if left, _ := os.ReadDir(dir); err == nil || len(left) != 1 {
+		t.Errorf("the error is %v, and the folder has %v", err, left)
 	}
 }
