@@ -65,7 +65,7 @@ type input struct {
 func (b *bolt) open(s *session, base instance.Bolt) *bolt {
 	logical, _ := s.env.Plans()
 	*b = bolt{
-		Bolt: base, session: s, window: 1, held: map[int64]*input{}, nextTick: time.Now().Add(s.Shell.tick),
+		Bolt: base, session: s, window: 1, held: map[int64]*input{}, nextTick: time.Now().Add(s.tickEvery),
 		replayed: logical.Guarantee != plan.AtMostOnce && replays(logical, logical.Index(s.Name())),
 	}
 	return b

@@ -341,7 +341,7 @@ func TestAFaultyShellFailsItsInstanceWithItsLastOutput(t *testing.T) {
 		`{"command": "dance"}` + "\nend":     `the command "dance"`,
 		`{"command":"ack","id":9}` + "\nend": "the tuple 9, which it has never been sent",
 		`{"command":"emit"}` + "\nend":       `0 values on stream "default", which has the fields ["n"]`,
-		`{"command":"emit","stream":"defualt"}` + "\nend":   `did you mean "default"`,
+		`{"command":"emit","stream":"defaults"}` + "\nend":  `did you mean "default"`,
 		`{"command":"emit","tuple":[1],"task":1}` + "\nend": "task 1, which is not one of sink",
 	} {
 		t.Run(order, func(t *testing.T) {
@@ -383,7 +383,7 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 	top := newTopology(t)
 	spout := multilang.AddSpout(top, "spout", engine.Command{}, fields("n"))
 	spout.Tick(time.Second)
-	multilang.Feed(spout, spout.Stream("defualt").Shuffle())
+	multilang.Feed(spout, spout.Stream("defaults").Shuffle())
 	bolt := multilang.AddBolt(top, "bolt", python("echo", parameters{"topology.tick.tuple.freq.secs": "often", "f": t.Fail}), nil)
 	multilang.Feed(bolt, spout.Stream("default").Shuffle())
 	_, err := backstage.Build(top)

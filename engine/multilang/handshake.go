@@ -47,8 +47,8 @@ func (s *session) conf() object {
 	conf["topology.name"] = s.env.Topology()
 	conf["topology.message.timeout.secs"] = wholeSeconds(settings.MessageTimeout)
 	conf["topology.max.spout.pending"] = settings.MaxSpoutPending
-	if s.Shell.tick > 0 {
-		conf[keyTick] = wholeSeconds(s.Shell.tick)
+	if s.tickEvery > 0 {
+		conf[keyTick] = wholeSeconds(s.tickEvery)
 	}
 	return conf
 }

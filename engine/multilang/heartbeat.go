@@ -62,13 +62,13 @@ func (b *bolt) sendTick() error {
 			return err
 		}
 	}
-	b.ticks, b.nextTick = b.ticks+1, time.Now().Add(b.Shell.tick)
-	b.sayf(systemTuple, "__tick", []int64{wholeSeconds(b.Shell.tick)})
+	b.ticks, b.nextTick = b.ticks+1, time.Now().Add(b.tickEvery)
+	b.sayf(systemTuple, "__tick", []int64{wholeSeconds(b.tickEvery)})
 	return b.catchUp()
 }
 
 // settles reports whether the shell can be expected to ack or fail a tuple that has outlasted its run.
-func (b *bolt) settles() bool { return !b.hoards && (b.acks || b.Shell.tick > 0 && b.ticks == 0) }
+func (b *bolt) settles() bool { return !b.hoards && (b.acks || b.tickEvery > 0 && b.ticks == 0) }
 
 // Flush comes before a marker. A shell that works asynchronously, or gathers tuples until a tick, may still owe their
 // effects, and no spout would send them again. Its heartbeat also finds a shell that hangs while it has no input.
@@ -91,7 +91,7 @@ func (b *bolt) awaitOwed(deadline time.Time) error {
 		b.c.Logger().Warn("the shell holds tuples beyond the message time-out; checkpoints no longer wait for it, so a restore may lose some", "tuples", b.owed)
 		return nil
 	}
-	if b.Shell.tick > 0 {
+	if b.tickEvery > 0 {
 		if wait = min(wait, time.Until(b.nextTick)); wait <= 0 {
 			b.tickEarly = true
 			return b.sendTick()

@@ -42,10 +42,10 @@ type Shell struct {
 	streams  []*engine.Stream[engine.Row]
 
 	// A spout has none of these.
-	bolt   *engine.Bolt
-	bolts  *engine.Local[*bolt]
-	inputs [][]string // the fields of each
-	tick   time.Duration
+	bolt      *engine.Bolt
+	bolts     *engine.Local[*bolt]
+	inputs    [][]string // the fields of each
+	tickEvery time.Duration
 }
 
 // AddSpout adds a shell spout, which is an [engine.AckedSpout]. The command's Parameters are added to the
@@ -119,7 +119,7 @@ func (s *Shell) Tick(every time.Duration) {
 		s.refuse("is a spout, and only bolts get ticks")
 		return
 	}
-	s.tick = every
+	s.tickEvery = every
 	s.bolt.OnTick(every, func(c *engine.Context) error { return s.bolts.Get(c).tick() })
 }
 

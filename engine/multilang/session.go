@@ -107,7 +107,10 @@ func (s *session) receive(silence time.Duration) (*message, error) {
 		s.unsent = s.unsent[:0]
 	}
 	for s.broken == nil && s.stop.Err() == nil {
-		m, open := (*message)(nil), true
+		var (
+			m    *message
+			open bool
+		)
 		select {
 		case m, open = <-s.pipes.messages:
 		default:
