@@ -55,14 +55,14 @@ func TestAutopilotScalesThePythonWordCountOnNomad(t *testing.T) {
 	b.checkCounts()
 }
 
-func TestTheYAMLExampleIsExactThroughARescaleAndLeavesNoFiles(t *testing.T) {
+func TestTheYAMLExampleIsExactThroughARescaleAndAnUpgradeAndLeavesNoFiles(t *testing.T) {
 	t.Parallel()
 	s, part := newSite(t, nil), prose(100)
 	tooLong := strings.Repeat("o", 13)
 	source := s.copyExample("yaml")
 	s.writeBook("first", part)
-	b := bookRun{s.submitFile("yaml", filepath.Join(source, "topology.yaml"), "--config-property", "longest=12", "--",
-		"input="+s.path("books"), "--output", s.path("counts"), "follow=true"), strings.Repeat(part, 3)}
+	file, args := filepath.Join(source, "topology.yaml"), []string{"--", "input=" + s.path("books"), "--output", s.path("counts"), "follow=true"}
+	b := bookRun{s.submitFile("yaml", file, append([]string{"--config-property", "longest=12"}, args...)...), strings.Repeat(part, 3)}
 	must(t, os.RemoveAll(source))
 	awaitParts := func(n int) {
 		eventually(t, "the counts", func() error {
@@ -74,7 +74,12 @@ func TestTheYAMLExampleIsExactThroughARescaleAndLeavesNoFiles(t *testing.T) {
 	awaitParts(1)
 	s.writeBook("second", part)
 	b.run("update", "--component-parallelism", "count:3", "--component-parallelism", "split:2")
-	s.writeBook("third", "the "+tooLong+"\n"+part)
+	s.copyExample("yaml")
+	s.shell(source, "echo new >> stopwords.txt")
+	b.run("upgrade", append([]string{file}, args...)...) // which must keep longest
+	must(t, os.RemoveAll(source))
+	must(t, os.RemoveAll(s.path("disk", b.Role, b.Env, b.Name, "savepoints"))) // a purge leaves the upgrade's
+	s.writeBook("third", "the new "+tooLong+"\n"+part)
 	awaitParts(3)
 	b.run("kill")
 	letters := s.shell(s.path("counts"), "cat dead/*.jsonl; rm -r dead")
@@ -117,10 +122,14 @@ func (s *site) awaitTotal(project string, cents int) {
 	})
 }
 
-func TestThePythonTemplateWorksAsItSays(t *testing.T) {
+func TestThePythonTemplateWorksAsItSaysAndKeepsItsStateInAnUpgrade(t *testing.T) {
 	t.Parallel()
 	s, project, output := useTemplate(t, "python", "topology.py")
 	demoWant(t, output, `Ran 2 tests`)
+
+	s.shell(project, `sed 's/ + cents/ + 2 * cents/' topology.py > doubled.py; egret upgrade local my-shop doubled.py
+		echo '{"customer": 4, "cents": 100}' >> in/orders.jsonl`)
+	s.awaitTotal(project, 450)
 
 	s.shell(project, "echo 'raise KeyError(7)' > helper.py; (echo 'import helper'; cat topology.py) > broken.py")
 	_, err := s.egret("submit", "local", filepath.Join(project, "broken.py"))

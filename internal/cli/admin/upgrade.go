@@ -124,6 +124,8 @@ func (c *Client) running(ctx context.Context, name string) (p present, err error
 
 // successor makes the release that is to follow the present one, and checks that it can.
 func (c *Client) successor(ctx context.Context, old present, request SubmitRequest) (next release, result Upgraded, err error) {
+	given := request.Config
+	request.Config = old.Spec.Overrides.With(given) // a topology file may refer to any of these
 	next, d, err := c.assemble(ctx, request, old.secrets)
 	if err != nil {
 		return next, result, err
@@ -137,7 +139,7 @@ func (c *Client) successor(ctx context.Context, old present, request SubmitReque
 			return next, result, fmt.Errorf("the policy in force does not fit the new code; give another with --policy:\n%w", CheckPolicy(*request.Policy, d))
 		}
 	}
-	request.Config = ofComponents(l, maps.Clone(old.Spec.Overrides)).With(request.Config)
+	request.Config = ofComponents(l, maps.Clone(old.Spec.Overrides)).With(given)
 	sizes := old.Packing.Parallelism()
 	for i, component := range l.Components {
 		if n := sizes[component.Name]; n > 0 {
