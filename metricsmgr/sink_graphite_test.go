@@ -26,24 +26,13 @@ func startCarbon(t *testing.T) (address, dir string) {
 	check(t, err)
 	check(t, free.Close())
 	dir = t.TempDir()
+	config, err := os.ReadFile("testdata/carbon.conf")
+	check(t, err)
+	fill := strings.NewReplacer("$DIR", dir, "$PORT", strconv.Itoa(free.Addr().(*net.TCPAddr).Port))
 	log, err := os.Create(filepath.Join(dir, "log"))
 	check(t, errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "storage-schemas.conf"), []byte("[all]\npattern = .*\nretentions = 1s:1h\n"), 0o600),
-		os.WriteFile(filepath.Join(dir, "carbon.conf"), fmt.Appendf(nil, `[cache]
-STORAGE_DIR = %[1]s
-LOCAL_DATA_DIR = %[1]s/whisper
-CONF_DIR = %[1]s
-LOG_DIR = %[1]s
-PID_DIR = %[1]s
-LINE_RECEIVER_INTERFACE = 127.0.0.1
-LINE_RECEIVER_PORT = %[2]d
-PICKLE_RECEIVER_INTERFACE = 127.0.0.1
-PICKLE_RECEIVER_PORT = 0
-CACHE_QUERY_INTERFACE = 127.0.0.1
-CACHE_QUERY_PORT = 0
-CARBON_METRIC_INTERVAL = 0
-ENABLE_TAGS = False
-`, dir, free.Addr().(*net.TCPAddr).Port), 0o600)))
+		os.WriteFile(filepath.Join(dir, "carbon.conf"), []byte(fill.Replace(string(config))), 0o600)))
 
 	cmd := exec.CommandContext(t.Context(), program, "--config="+filepath.Join(dir, "carbon.conf"), "--debug", "start")
 	cmd.Stdout, cmd.Stderr = log, log
