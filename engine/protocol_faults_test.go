@@ -21,6 +21,7 @@ var errInjected = errors.New("an injected outage")
 
 // weather is the seams through which the protocol test slows and breaks all that a topology depends on.
 type weather struct {
+	signals
 	seed    uint64
 	latency time.Duration // the most that a write takes
 
@@ -128,6 +129,7 @@ func (w *weather) isolate(container string) (heal func()) {
 }
 
 func (w *weather) intercept(p *embedded.Process) {
+	w.signals.intercept(p)
 	p.State, p.Storage, p.Scheduler = flakyState{p.State, w}, flakyStorage{p.Storage, w}, flakyScheduler{p.Scheduler, w}
 }
 

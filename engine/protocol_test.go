@@ -129,6 +129,8 @@ func (tr *trial) disturb(r *rand.Rand, step int, gentle bool) {
 			"container crashes": func() { tr.restart(tr.someContainer(r)) },
 			"both crash":        func() { tr.restart(tr.someContainer(r)); tr.restart(launch.Master) },
 			"all crash":         func() { tr.restart(tr.containers()...) },
+			"container drained": func() { tr.terminate(tr.someContainer(r)) },
+			"node drained":      func() { tr.terminate(tr.someContainer(r), launch.Master) },
 			"connection cut":    func() { tr.cut(r) },
 			"user error":        func() { tr.failNext.Store(true) },
 			"container cut off": func() { defer tr.isolate(tr.someContainer(r))(); time.Sleep(8 * lasting) },

@@ -26,10 +26,10 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"egret": main})
 }
 
-// TestScripts uses the command as a person would, with the topologies $WORDCOUNT and $FAULTY.
+// TestScripts uses the command as a person would, with the topologies $WORDCOUNT, $FAULTY and $EVOLVING.
 func TestScripts(t *testing.T) {
 	programs := t.TempDir()
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", programs, "../../examples/wordcount", "./testdata/faulty")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", programs, "../../examples/wordcount", "./testdata/faulty", "./testdata/evolving")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as submit does, so that it finds the build cache warm
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -45,7 +45,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Vars = append(env.Vars, "EGRET_HOME="+home, "STORAGE="+home+"/local/storage",
-				"WORDCOUNT="+programs+"/wordcount", "FAULTY="+programs+"/faulty",
+				"WORDCOUNT="+programs+"/wordcount", "FAULTY="+programs+"/faulty", "EVOLVING="+programs+"/evolving",
 				"GOCACHE="+values[0], "GOMODCACHE="+values[1], "MODULE="+filepath.Dir(values[2]))
 			env.Values[testBed{}] = &testBed{TB: env.T().(testing.TB)}
 			env.Defer(func() { killJobs(env.T(), filepath.Join(home, "local", "jobs")) })

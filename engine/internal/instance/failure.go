@@ -121,7 +121,7 @@ func (t *Task) giveUp(err error, origin stmgr.Origin, tuple func() string) error
 	if !isLate(err) {
 		t.meter.mishap(control.DeadLetter, err)
 	}
-	letter := Letter{Tuple: tuple(), Error: err.Error()}
+	letter := Letter{Tuple: tuple(), Error: t.Secrets.Hide(err.Error())}
 	letter.Spout, letter.Split, letter.Record = t.locate(origin)
 	t.env.aimAt(origin)
 	t.operator.DeadLetter(letter)
