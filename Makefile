@@ -3,10 +3,13 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 FUZZ_TIME ?= 10s
 
-.PHONY: build test test-long soak fuzz bench bench-growth lint tools
+.PHONY: build dist test test-long soak fuzz bench bench-growth lint tools
 
 build:
 	CGO_ENABLED=0 go build -o bin/egret ./cmd/egret
+
+dist:
+	@bash scripts/dist.sh $(VERSION)
 
 # Every test but the long ones, once. With CI=true, a skipped test is a failure.
 test: tools
