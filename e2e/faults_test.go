@@ -41,6 +41,7 @@ const (
 func faults() []fault {
 	return []fault{
 		{"kill a container", (*chaos).killContainer, costsRestore, 50},
+		{"drain a container", (*chaos).drainContainer, 0, 20},
 		{"kill the master", (*chaos).killMaster, killsMaster, 10},
 		{"kill both during a switch", (*chaos).killBothDuringSwitch, costsRestore | killsMaster, 10},
 		{"kill everything", (*chaos).killEverything, costsRestore | killsMaster, 10},
@@ -155,6 +156,14 @@ func (c *chaos) freeze(pid int) (thaw func()) {
 }
 
 func (c *chaos) killContainer(before control.Status) { c.kill(c.pickContainer(before).PID) }
+
+// drainContainer signals one as a scheduler does that wants it gone.
+func (c *chaos) drainContainer(before control.Status) {
+	drained := c.pickContainer(before)
+	c.signal(syscall.SIGTERM, drained.PID)
+	c.awaitEnded(drained)
+	c.switches++
+}
 
 func (c *chaos) killMaster(before control.Status) {
 	c.kill(masterPID(before))

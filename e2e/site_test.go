@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +18,8 @@ import (
 
 	"github.com/egret-stream/egret/internal/devcluster"
 	"github.com/egret-stream/egret/internal/devcluster/clustertest"
+	"github.com/egret-stream/egret/internal/statemgr"
+	"github.com/egret-stream/egret/internal/storage"
 )
 
 // lease is how long a silent master keeps its place.
@@ -28,6 +32,9 @@ type site struct {
 	home    string
 	cluster string
 	state   string // the state manager's URL, past any proxy
+	login   statemgr.Credentials
+	env     []string        // of egret, besides EGRET_HOME
+	bucket  storage.Storage // nil if storage is a folder
 
 	// These are nil on local.
 	servers              *devcluster.Cluster
@@ -35,8 +42,8 @@ type site struct {
 	toNomad, toZooKeeper *clustertest.Proxy
 }
 
-// newSite makes a site whose cluster runs on the servers, or is local if they are nil.
-func newSite(t *testing.T, servers *devcluster.Cluster) *site {
+// newHome makes a site that has yet to be configured.
+func newHome(t *testing.T, servers *devcluster.Cluster) *site {
 	t.Helper()
 	home, err := os.MkdirTemp(suite.dir, "home")
 	must(t, err)
@@ -48,9 +55,16 @@ func newSite(t *testing.T, servers *devcluster.Cluster) *site {
 	must(t, os.Mkdir(s.path("clusters"), 0o755))
 	must(t, os.Mkdir(s.path("disk"), 0o755))
 	s.pointStorageAt("disk")
+	return s
+}
 
+// newSite makes a site whose cluster runs on the servers, or is local if they are nil.
+func newSite(t *testing.T, servers *devcluster.Cluster) *site {
+	t.Helper()
+	s := newHome(t, servers)
 	state := s.state
 	if servers != nil {
+		var err error
 		s.cluster, s.state = "dev", servers.StateURL
 		s.nomad, err = api.NewClient(&api.Config{Address: servers.Nomad.Address})
 		must(t, err)
@@ -81,6 +95,11 @@ func (s *site) pointStorageAt(name string) {
 
 // storedFiles lists all that storage holds, hidden files too.
 func (s *site) storedFiles() (names []string) {
+	if s.bucket != nil {
+		names, err := s.bucket.List(context.Background(), "default")
+		must(s.t, err)
+		return names
+	}
 	must(s.t, fs.WalkDir(os.DirFS(s.path("disk")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
@@ -94,7 +113,7 @@ func (s *site) storedFiles() (names []string) {
 func (s *site) egret(args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command(s.path("egret"), args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "EGRET_HOME="+s.home), &stderr
+	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), []string{"EGRET_HOME=" + s.home}, s.env), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("egret %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
@@ -141,7 +160,7 @@ func (s *site) signal(signal syscall.Signal, pids ...int) (all bool) {
 // mend ends any fault that a failed test has left in place.
 func (s *site) mend() {
 	s.pointStorageAt("disk")
-	if s.servers != nil {
+	if s.toNomad != nil {
 		s.toNomad.Restore()
 		s.toZooKeeper.Restore()
 	}

@@ -35,7 +35,7 @@ func (s *site) submit(name string, args ...string) *topology {
 // submitFile is submit for any file that egret takes.
 func (s *site) submitFile(name, file string, args ...string) *topology {
 	s.t.Helper()
-	records, err := statemgr.Open(s.state, statemgr.Credentials{})
+	records, err := statemgr.Open(s.state, s.login)
 	must(s.t, err)
 	s.t.Cleanup(func() { must(s.t, records.Close()) })
 	unique := fmt.Sprint(name, "-", suite.topologies.Add(1))
@@ -171,7 +171,8 @@ func (top *topology) remove() {
 	}()
 	top.run("kill", "--purge")
 	top.awaitNothingRunning()
-	if files := top.storedFiles(); len(files) > 0 {
+	isSaved := func(name string) bool { return strings.HasPrefix(name, top.Savepoints()) }
+	if files := slices.DeleteFunc(top.storedFiles(), isSaved); len(files) > 0 {
 		t.Errorf("these files are left: %v", files)
 	}
 }

@@ -25,6 +25,15 @@ type entry struct {
 	Padding    []byte
 }
 
+// The state of a key, in two versions.
+type (
+	account      struct{ Last, N int64 }
+	laterAccount struct {
+		N      int64
+		Opened time.Time
+	}
+)
+
 func newEntry(id int64, padding int) entry {
 	return entry{ID: id, Key: id % steer.Keys, Padding: make([]byte, padding)}
 }
@@ -35,6 +44,7 @@ func main() {
 	queue := flag.String("queue", "", "`address` of a queue to read with a Heron-style spout, in place of the log")
 	cost := flag.Duration("cost", 0, "how long tally sleeps for each record")
 	padding := flag.Int("padding", 0, "`bytes` that each record carries as far as tally")
+	upgraded := flag.Bool("upgraded", false, "keep the state in the struct of a later version")
 	flag.Parse()
 	folder := steer.Folder(*dir)
 
@@ -47,18 +57,12 @@ func main() {
 		records = engine.AddSpout(t, "records", logSource{folder, *padding})
 	}
 
-	tally := engine.AddKeyedBolt[int64, int64](t, "tally")
-	work := workload.NewCost(tally, *cost, folder.Path(steer.SlowHosts))
-	tallied := engine.AddStream[entry](tally, "tallied")
-	byKey := engine.Fields(records, func(e entry) int64 { return e.Key })
-	engine.HandleKeyed(tally, byKey, func(c *engine.Context, n *int64, e entry) error {
-		if err := misbehave(c, folder); err != nil {
-			return err
-		}
-		*n++
-		tallied.Emit(c, entry{ID: e.ID, Key: e.Key, N: *n})
-		return work.Pay(c)
-	})
+	var tallied *engine.Stream[entry]
+	if *upgraded {
+		tallied = addTally(t, records, folder, *cost, func(a *laterAccount, _ entry) int64 { a.N++; return a.N })
+	} else {
+		tallied = addTally(t, records, folder, *cost, func(a *account, e entry) int64 { a.Last = e.ID; a.N++; return a.N })
+	}
 
 	format := func(line []byte, e entry) []byte { return fmt.Appendf(line, "%d\t%d\t%d", e.ID, e.Key, e.N) }
 	engine.AddSink(t, "sink", tallied.Shuffle(), file.Sink(filepath.Join(*dir, steer.Output), "tsv", format))
@@ -70,13 +74,32 @@ func main() {
 	engine.Main(t)
 }
 
+func addTally[S any](
+	t *engine.Topology, records *engine.Stream[entry], folder steer.Folder, cost time.Duration, count func(*S, entry) int64,
+) *engine.Stream[entry] {
+	tally := engine.AddKeyedBolt[int64, S](t, "tally")
+	work := workload.NewCost(tally, cost, folder.Path(steer.SlowHosts))
+	tallied := engine.AddStream[entry](tally, "tallied")
+	byKey := engine.Fields(records, func(e entry) int64 { return e.Key })
+	engine.HandleKeyed(tally, byKey, func(c *engine.Context, state *S, e entry) error {
+		if err := misbehave(c, folder); err != nil {
+			return err
+		}
+		tallied.Emit(c, entry{ID: e.ID, Key: e.Key, N: count(state, e)})
+		return work.Pay(c)
+	})
+	return tallied
+}
+
 // misbehave has the first instance of tally panic or stall, if the test wants it to.
 func misbehave(c *engine.Context, folder steer.Folder) error {
 	if c.Index() != 0 {
 		return nil
 	}
 	if folder.Has(steer.Panic) && folder.Remove(steer.Panic) == nil {
-		panic(steer.PanicText)
+		secret := os.Getenv(steer.EnvSecret)
+		c.Logger().Info("about to panic", "secret", secret)
+		panic(steer.PanicText + secret)
 	}
 	for folder.Has(steer.Stall) {
 		if err := folder.Write(steer.Stalled, ""); err != nil {

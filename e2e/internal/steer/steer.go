@@ -40,6 +40,9 @@ const (
 // PanicText is the value that tally-0 panics with.
 const PanicText = "the ledger does not balance"
 
+// EnvSecret names a variable whose value tally-0 logs as it panics, and adds to PanicText.
+const EnvSecret = "LEDGER_TOKEN"
+
 // The signals that a process of the topology acts on.
 const (
 	SignalCut     = syscall.SIGUSR1 // shut down the connections to the address in Cut
