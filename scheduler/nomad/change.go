@@ -82,6 +82,11 @@ func (s *Scheduler) Update(ctx context.Context, name string, version uint64, con
 	if now := *job.JobModifyIndex; now != version {
 		return fmt.Errorf("job %s is at version %d, not %d: %w", name, now, version, scheduler.ErrConflict)
 	}
+	allocations, err := s.allocations(ctx, name)
+	if err != nil {
+		return err
+	}
+	prune(job, allocations)
 	kept, added, err := compare(job, containers)
 	if err != nil {
 		return err
@@ -98,8 +103,8 @@ func (s *Scheduler) Update(ctx context.Context, name string, version uint64, con
 // compare returns the groups that job already has for the containers, and new groups for the rest.
 func compare(job *api.Job, containers []scheduler.Container) (kept, added []*api.TaskGroup, err error) {
 	for _, c := range containers {
-		if group := job.LookupTaskGroup(c.Name); group != nil {
-			kept = append(kept, group)
+		if hasContainer(job, c.Name) {
+			kept = append(kept, job.LookupTaskGroup(c.Name))
 			continue
 		}
 		group, err := newGroup(job, c)

@@ -151,9 +151,7 @@ func newGroup(job *api.Job, c scheduler.Container) (*api.TaskGroup, error) {
 
 // containerGroups returns the groups of a job's containers, in a slice of their own.
 func containerGroups(job *api.Job) []*api.TaskGroup {
-	return slices.DeleteFunc(slices.Clone(job.TaskGroups), func(g *api.TaskGroup) bool {
-		return *g.Name == templateGroup
-	})
+	return slices.DeleteFunc(slices.Clone(job.TaskGroups), func(g *api.TaskGroup) bool { return *g.Count == 0 })
 }
 
 func containerOf(group *api.TaskGroup) (c scheduler.Container, err error) {
@@ -164,12 +162,30 @@ func containerOf(group *api.TaskGroup) (c scheduler.Container, err error) {
 }
 
 // revise returns a new revision of job, whose containers are the given groups.
+//
+// Its other groups stay, with count 0. Nomad's drainer looks only at the groups that a job has, so it would never
+// see the allocation of a deleted one end, and the node would be draining until its deadline.
 func revise(job *api.Job, groups []*api.TaskGroup) *api.Job {
 	template := *job.LookupTaskGroup(templateGroup)
 	template.Meta = map[string]string{metaRevision: rand.Text()}
 	revised := *job
 	revised.TaskGroups = append([]*api.TaskGroup{&template}, groups...)
+	for _, group := range job.TaskGroups {
+		if revised.LookupTaskGroup(*group.Name) == nil {
+			emptied := *group
+			emptied.Count = new(0)
+			revised.TaskGroups = append(revised.TaskGroups, &emptied)
+		}
+	}
 	return &revised
+}
+
+// prune deletes from job the groups that revise has emptied, once their allocations have ended.
+func prune(job *api.Job, allocations []*api.AllocationListStub) {
+	job.TaskGroups = slices.DeleteFunc(job.TaskGroups, func(g *api.TaskGroup) bool {
+		running := func(a *api.AllocationListStub) bool { return a.TaskGroup == *g.Name && !ended(a) }
+		return *g.Count == 0 && *g.Name != templateGroup && !slices.ContainsFunc(allocations, running)
+	})
 }
 
 func revision(job *api.Job) string {

@@ -103,7 +103,8 @@ func lastExit(a *api.AllocationListStub) string {
 }
 
 func hasContainer(job *api.Job, container string) bool {
-	return container != templateGroup && job.LookupTaskGroup(container) != nil
+	group := job.LookupTaskGroup(container)
+	return group != nil && *group.Count > 0
 }
 
 func noSuchContainer(job, container string) error {
