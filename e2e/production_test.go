@@ -96,7 +96,7 @@ func TestANodeIsLeftBeforeItsDrainAndOneThatDiesCostsOneRestore(t *testing.T) {
 	t.Parallel()
 	servers := clustertest.Cluster(t, devcluster.NomadOptions{HeartbeatGrace: 10 * time.Second})
 	l := startLedger(newSite(t, servers), effectivelyOnce(), []string{"--container-number", "3", "--component-parallelism", "tally:3"})
-	before := l.awaitSteady()
+	before := l.awaitSteady() // with a container on each node
 
 	closing, err := servers.Nomad.Node(t.Context(), before.Containers[0].Node)
 	must(t, err)
@@ -108,6 +108,10 @@ func TestANodeIsLeftBeforeItsDrainAndOneThatDiesCostsOneRestore(t *testing.T) {
 	moved, _ := l.awaitAllocations()
 	if moved.Restores != 0 || len(workers(moved)) != 3 {
 		t.Fatalf("after %d restores, the containers are %+v", moved.Restores, moved.Containers)
+	}
+
+	if !slices.ContainsFunc(l.journal(), func(r healthmgr.Record) bool { return r.Action == "drain" }) {
+		t.Errorf("the journal does not tell of it: %+v", l.journal())
 	}
 
 	doomed := workers(moved)[slices.IndexFunc(workers(moved), func(c control.Container) bool { return c.Node != moved.Containers[0].Node })]

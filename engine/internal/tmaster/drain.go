@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
+	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/packing"
 	"github.com/egret-stream/egret/internal/plan"
@@ -99,6 +100,31 @@ func (w *world) cannotEvacuate(now time.Time) bool {
 	signalled, _ := w.leaving()
 	nobodyStays := len(signalled) == len(w.plan().Containers)
 	return w.cluster.gone || w.record.Change == nil && w.failedLately(moveChange, now) && (nobodyStays || w.failedLately(squeezeChange, now))
+}
+
+// journalDrains tells of each evacuation as it begins, since the master itself may have gone by its end.
+func (r *reign) journalDrains() {
+	var told string
+	news := func(w *world) bool {
+		c := w.record.Change
+		return c != nil && c.ID != told && (strings.HasPrefix(c.ID, moveChange) || strings.HasPrefix(c.ID, squeezeChange))
+	}
+	for {
+		var ids []int
+		err := r.await(r.ctx, func(w *world) bool {
+			if !news(w) {
+				return false
+			}
+			signalled, warned := w.leaving()
+			told, ids = w.record.Change.ID, slices.Concat(signalled, warned)
+			return len(ids) > 0
+		})
+		if err != nil {
+			return
+		}
+		reason := "the instances of " + containers(ids) + " must move, as for a drain"
+		_ = r.pilot.order(healthmgr.Record{Action: "drain", By: "the scheduler", Reason: reason}, nil) // or else the term is over
+	}
 }
 
 // mustMove reports whether the master's own container should be replaced, and can be.

@@ -109,7 +109,7 @@ func (w *world) load(ctx context.Context, s storage.Storage) (err error) {
 func (r *reign) run() {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.acknowledge, r.advertise, r.stepDown, r.observe} {
+	for _, work := range []func(){r.reconcile, r.settle, r.discover, r.sweep, r.acknowledge, r.advertise, r.journalDrains, r.stepDown, r.observe} {
 		workers.Go(work)
 	}
 	ticker := time.NewTicker(tick)
