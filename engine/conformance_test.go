@@ -71,7 +71,7 @@ func TestProcessesConform(t *testing.T) {
 		"go": func(*testing.T) language { return isolatedGo },
 		"python": func(t *testing.T) language {
 			need(t, "python3")
-			return external(Command{Path: "python3", Args: []string{"-B", "tests/conformance.py"}, Dir: "../sdk/python", Env: []string{"PYTHONPATH=."}})
+			return external(Command{Path: "python3", Args: []string{"tests/conformance.py"}, Dir: "../sdk/python", Env: []string{"PYTHONPATH=.", "PYTHONDONTWRITEBYTECODE="}})
 		},
 		"c++": func(t *testing.T) language {
 			need(t, "cmake")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [seaweedfs] [carbon] [cmake] [cppcheck] [chromium] [golangci-lint] [js-linters] [flink]
+# Usage: install.sh [nomad] [zookeeper] [prometheus] [alertmanager] [kcat] [seaweedfs] [carbon] [cmake] [cppcheck] [chromium] [golangci-lint] [js-linters] [ruff] [mypy] [flink]
 # Installs those that are missing. Where it cannot, it says so and goes on: what needs them will skip or fail.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -9,6 +9,8 @@ PATH=$PATH:$tools/bin
 nomad_version=1.11.3
 seaweedfs_version=4.18
 linter_version=2.12.2
+ruff_version=0.16.9
+mypy_version=2.3.0
 flink_version=2.2.0
 js_linters=(eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2)
 
@@ -97,6 +99,14 @@ for name; do
         echo "${js_linters[*]}" >"$tools/js/versions"; } ||
       echo "Cannot install ${js_linters[*]}. Put npm, with Node.js 20.19 or later, on PATH."
     ;;
+  ruff)
+    have ruff || from_conda_forge ruff $ruff_version ||
+      echo "Cannot install ruff. Put version $ruff_version, or micromamba to install it with, on PATH."
+    ;;
+  mypy)
+    have mypy || from_conda_forge mypy $mypy_version ||
+      echo "Cannot install mypy. Put version $mypy_version, or micromamba to install it with, on PATH."
+    ;;
   seaweedfs)
     have weed || from_conda_forge seaweedfs $seaweedfs_version weed ||
       echo "Cannot install SeaweedFS, so the tests of S3 cannot run. Put weed on PATH."
@@ -116,7 +126,7 @@ for name; do
       echo "Cannot install Flink, so Egret runs alone. Set FLINK_LIB to the lib folder of Flink $flink_version."
     ;;
   *)
-    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, seaweedfs, carbon, cmake, cppcheck, chromium, golangci-lint, js-linters and flink, but not $name" >&2
+    echo "install.sh knows nomad, zookeeper, prometheus, alertmanager, kcat, seaweedfs, carbon, cmake, cppcheck, chromium, golangci-lint, js-linters, ruff, mypy and flink, but not $name" >&2
     exit 2
     ;;
   esac

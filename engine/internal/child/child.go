@@ -3,6 +3,7 @@
 package child
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,9 @@ type Process struct {
 
 // Start starts a command. Its standard error goes to the logger, and so does its standard output unless that is set.
 func Start(cmd *exec.Cmd, logger *slog.Logger) (*Process, error) {
+	if err := checkFolder(cmd.Dir); err != nil {
+		return nil, err
+	}
 	p := &Process{cmd: cmd, output: &output{logger: logger}, done: make(chan struct{})}
 	if cmd.Stderr = p.output; cmd.Stdout == nil {
 		cmd.Stdout = p.output
@@ -49,6 +53,19 @@ func Start(cmd *exec.Cmd, logger *slog.Logger) (*Process, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// checkFolder finds a bad working directory, which the system would report as a fault of the program's own path.
+func checkFolder(dir string) error {
+	switch info, err := os.Stat(cmp.Or(dir, ".")); {
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("its working directory %s does not exist; it must be on every node", dir)
+	case err != nil:
+		return fmt.Errorf("its working directory: %w", err)
+	case !info.IsDir():
+		return fmt.Errorf("its working directory %s is a file", dir)
+	}
+	return nil
 }
 
 // Done is closed once the process has ended and its output has been logged.

@@ -20,13 +20,16 @@ import (
 // grace is how long a process gets once its task must stop, which is well within what the task has itself.
 const grace = 700 * time.Millisecond
 
+// startTime is the least that a process gets to answer hello, since an interpreter may first have much to load.
+const startTime = 30 * time.Second
+
 // A Client is the container's end of the conversation with one process. It is safe for concurrent use.
 type Client struct {
 	Hello Message // the answer to it
 
 	process *child.Process
 	conn    *Conn
-	timeout time.Duration
+	timeout atomic.Int64              // a duration
 	leaveBy atomic.Pointer[time.Time] // set once its context has ended
 	unwatch func() bool
 
@@ -46,7 +49,8 @@ func Start(ctx context.Context, cmd *exec.Cmd, class string, parameters map[stri
 		conn.Close()
 		return nil, err
 	}
-	c := &Client{process: process, conn: conn, timeout: timeout}
+	c := &Client{process: process, conn: conn}
+	c.timeout.Store(int64(max(timeout, startTime)))
 	c.unwatch = context.AfterFunc(ctx, func() {
 		c.leaveBy.Store(new(time.Now().Add(grace)))
 		c.extend()
@@ -59,6 +63,7 @@ func Start(ctx context.Context, cmd *exec.Cmd, class string, parameters map[stri
 		c.Close()
 		return nil, err
 	}
+	c.timeout.Store(int64(timeout))
 	return c, nil
 }
 
@@ -81,7 +86,7 @@ func socketPair() (ours *Conn, theirs *os.File, err error) {
 
 // extend gives the process time for its next message.
 func (c *Client) extend() {
-	_ = c.conn.SetDeadline(time.Now().Add(c.timeout)) // if it fails, so does what follows
+	_ = c.conn.SetDeadline(time.Now().Add(time.Duration(c.timeout.Load()))) // if it fails, so does what follows
 	if leaveBy := c.leaveBy.Load(); leaveBy != nil {
 		_ = c.conn.SetDeadline(*leaveBy)
 	}
@@ -122,7 +127,7 @@ func (c *Client) explain(op string, err error) error {
 		c.process.Stop(0)
 		return errors.New("it was stopped")
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return c.process.Hung(fmt.Errorf("it has not answered %q for %v; if it needs longer, raise egret.process_timeout", op, c.timeout))
+		return c.process.Hung(fmt.Errorf("it has not answered %q for %v; if it needs longer, raise egret.process_timeout", op, time.Duration(c.timeout.Load())))
 	case failedIO || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("it has ended")
 	}
