@@ -173,8 +173,9 @@ func (c *component) openProcess(ctx *Context, program process.Component) (instan
 // times, and called the fused handlers.
 func (s *Stream[T]) output(c *Context) process.Output {
 	isolated := s.owner.external == nil
+	var tuple, zero T // outside the function, or each call would allocate one
 	return process.Output{Fields: len(s.fields), Emit: func(tuples []byte, target int, skip bool) ([]byte, error) {
-		var tuple T
+		tuple = zero
 		rest, err := s.codec.Decode(tuples, &tuple)
 		if err == nil && !skip {
 			if target != anyone {

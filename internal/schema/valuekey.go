@@ -24,16 +24,17 @@ func (v Values) at(position int) cursor {
 
 // Hash hashes the values at some positions as Key.Hash does a Go value of the same kind, or a struct of them.
 func (v Values) Hash(positions []int) (uint64, error) {
-	var buf [128]byte
-	key := buf[:0]
+	if len(positions) == 1 { // before there is a buffer, which is on the heap
+		if c := v.at(positions[0]); len(c.rest) > 0 && c.byte() == TagString {
+			text := c.take(c.length())
+			return xxh3.Hash(text), c.err
+		}
+	}
+	key := make([]byte, 0, 32)
 	for _, position := range positions {
 		c := v.at(position)
 		if len(c.rest) == 0 {
 			return 0, errors.New("the tuple has fewer values than its stream has fields")
-		}
-		if len(positions) == 1 && c.rest[0] == TagString {
-			c.byte()
-			return xxh3.Hash(c.take(c.length())), c.err
 		}
 		if key = c.appendKey(key, len(positions) > 1); c.err != nil {
 			return 0, c.err

@@ -21,6 +21,7 @@ type bolt struct {
 	lastID  int64
 	sweptAt time.Time
 	native  []byte
+	packer  packer
 }
 
 type held struct {
@@ -60,12 +61,12 @@ func (b *bolt) Process(batch *stmgr.Batch) error {
 func (b *bolt) request(batch *stmgr.Batch, from, to int) (Message, error) {
 	in := b.Inputs[batch.Input]
 	b.native = batch.Values.Encode(b.native[:0], from, to)
-	tuples, err := b.layout.Pack(in.Shape, len(in.Fields), b.native, to-from)
+	tuples, err := b.packer.pack(b.layout, in, b.native, to-from)
 	m := Message{"op": "process", "input": batch.Input, "n": to - from, "tuples": tuples, "trace": b.Trace, "tentative": b.env.Tentative}
 	if len(batch.Hashes) > 0 {
-		groups, stateful := make([]byte, 0, 2*(to-from)), b.State() != nil
+		groups, keyGroups, stateful := make([]byte, 0, 2*(to-from)), b.env.Plan().KeyGroups, b.State() != nil
 		for _, hash := range batch.Hashes[from:to] {
-			group := plan.KeyGroup(hash, b.env.Plan().KeyGroups)
+			group := plan.KeyGroup(hash, keyGroups)
 			if groups = binary.LittleEndian.AppendUint16(groups, uint16(group)); stateful {
 				b.env.Touch(group)
 			}

@@ -27,62 +27,76 @@ const (
 	asFloats
 )
 
-// Pack lays out n tuples of a shape, which are given in their native encoding and must have so many fields.
-func (l Layout) Pack(shape *schema.Shape, fields int, native []byte, n int) (_ []byte, err error) {
+// A packer lays tuples out, in memory that it uses again.
+type packer struct {
+	rows, columns []byte
+	cells         []span // row by row
+	forms         []byte // for each field, the best that all its values allow
+}
+
+// A span is where a value lies in the rows.
+type span struct{ start, end int }
+
+// pack lays out n tuples of an input, which are given in their native encoding. The result lasts until the next call.
+func (p *packer) pack(l Layout, in Input, native []byte, n int) (_ []byte, err error) {
 	if l == Native {
 		return native, nil
 	}
-	var (
-		rows  = make([]byte, 0, len(native)+n*fields)
-		cells = make([][]byte, 0, n*fields) // row by row
-	)
+	p.rows, p.columns, p.cells, p.forms = p.rows[:0], p.columns[:0], p.cells[:0], p.forms[:0]
 	for range n {
-		start, first := len(rows), len(cells)
-		if rows, native, err = shape.AppendValues(rows, native); err != nil {
+		start := len(p.rows)
+		if p.rows, native, err = in.Shape.AppendValues(p.rows, native); err != nil {
 			return nil, err
 		}
-		for cell, rest := []byte(nil), rows[start:]; len(rest) > 0; cells = append(cells, cell) {
-			if cell, rest, err = schema.CutValue(rest); err != nil {
-				return nil, err
-			}
-		}
-		if got := len(cells) - first; got != fields {
-			return nil, fmt.Errorf("a tuple has %d values, and its stream has %d fields", got, fields)
+		if got, err := p.cut(start); err != nil {
+			return nil, err
+		} else if got != len(in.Fields) {
+			return nil, fmt.Errorf("a tuple has %d values, and its stream has %d fields", got, len(in.Fields))
 		}
 	}
 	if l == Rows {
-		return rows, nil
+		return p.rows, nil
 	}
-	columns := make([]byte, 0, len(rows)+8*len(cells))
-	for field := range fields {
-		columns = appendColumn(columns, cells[field:], fields)
+	for field := range p.forms {
+		p.columns = p.appendColumn(p.columns, field)
 	}
-	return columns, nil
+	return p.columns, nil
 }
 
-// appendColumn appends a column of every stride-th cell, in the best form that all of them allow.
-func appendColumn(to []byte, cells [][]byte, stride int) []byte {
-	form, start := formOf(cells[0]), len(to)
-	for i := stride; i < len(cells) && form != asValues; i += stride {
-		if formOf(cells[i]) != form {
-			form = asValues
+// cut notes the values of the last row, and counts them.
+func (p *packer) cut(start int) (field int, err error) {
+	for ; start < len(p.rows); field++ {
+		value, _, err := schema.CutValue(p.rows[start:])
+		if err != nil {
+			return 0, err
 		}
+		if form := formOf(value); field == len(p.forms) {
+			p.forms = append(p.forms, form)
+		} else if form != p.forms[field] {
+			p.forms[field] = asValues
+		}
+		p.cells, start = append(p.cells, span{start, start + len(value)}), start+len(value)
 	}
+	return field, nil
+}
+
+func (p *packer) appendColumn(to []byte, field int) []byte {
+	form, start := p.forms[field], len(to)
 	to = append(to, form, 0, 0, 0, 0)
-	for i := 0; i < len(cells); i += stride {
-		switch cell := cells[i]; form {
+	for i := field; i < len(p.cells); i += len(p.forms) {
+		switch value := p.rows[p.cells[i].start:p.cells[i].end]; form {
 		case asText:
-			if i > 0 {
+			if i > field {
 				to = append(to, 0)
 			}
-			to = append(to, textOf(cell)...)
+			to = append(to, textOf(value)...)
 		case asIntegers:
-			n, _ := binary.Varint(cell[1:])
+			n, _ := binary.Varint(value[1:])
 			to = binary.LittleEndian.AppendUint64(to, uint64(n))
 		case asFloats:
-			to = append(to, cell[1:]...)
+			to = append(to, value[1:]...)
 		default:
-			to = append(to, cell...)
+			to = append(to, value...)
 		}
 	}
 	binary.LittleEndian.PutUint32(to[start+1:], uint32(len(to)-start-5))
@@ -108,7 +122,7 @@ func textOf(cell []byte) []byte {
 
 var errCount = errors.New("the tuples are not as many as n says, or do not have a value for each field")
 
-// Unpack reverses Pack. Unless the layout is native, it gives rows.
+// Unpack reverses pack. Unless the layout is native, it gives rows.
 func (l Layout) Unpack(fields int, data []byte, n int) (native []byte, err error) {
 	if l == Native {
 		return data, nil

@@ -33,6 +33,18 @@ type Message map[string]any
 // Op says what the message is.
 func (m Message) Op() string { op, _ := m["op"].(string); return op }
 
+// appendTo encodes a message. As one value it would be sorted, at the price of copying its tuples.
+func (m Message) appendTo(to []byte) (_ []byte, err error) {
+	to = binary.AppendUvarint(append(to, schema.TagMap), uint64(len(m)+1))
+	for key, value := range m {
+		to = append(binary.AppendUvarint(append(to, schema.TagString), uint64(len(key))), key...)
+		if to, err = schema.AppendValue(to, value); err != nil {
+			return nil, err
+		}
+	}
+	return to, nil
+}
+
 // Get gives the value of a key, or zero if it is missing. One of another kind fails the call at hand.
 func Get[T any](m Message, key string) T {
 	v, ok := m[key].(T)
@@ -114,7 +126,7 @@ func connOf(socket *os.File) (*Conn, error) {
 // Queue adds a message to those that the next Send writes.
 func (c *Conn) Queue(m Message) error {
 	start := len(c.out)
-	out, err := schema.AppendValue(append(c.out, 0, 0, 0, 0), map[string]any(m))
+	out, err := m.appendTo(append(c.out, 0, 0, 0, 0))
 	if err != nil {
 		return err
 	} else if size := len(out) - start - 4; size > maxMessage {
