@@ -24,6 +24,7 @@ rest=$(comm -23 <(go list -e ./... | sort) <(go list -e "${core[@]}" ./e2e/... |
 
 status=0
 bash scripts/cpp.sh test || status=1
+bash scripts/python.sh test || status=1
 
 # Many packages mostly wait for servers, so more of them run at once than there may be cores.
 go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1

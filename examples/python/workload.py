@@ -109,7 +109,7 @@ class Sentences(ReplayableSpout):
 
 
 class PacedSentences(Sentences):
-    """What is due depends on the clock and the position alone, so it is the same in any instance and after a restore."""
+    """What is due depends on the clock and the position alone, so a move or a restore does not change it."""
 
     def initialize(self, config: dict[str, Any], context: TopologyContext) -> None:
         self.context = context

@@ -18,7 +18,7 @@ def _text(value: Any) -> str | None:
 
 def for_engine(config: Mapping[str, Any]) -> dict[str, Any]:
     """Gives the scalars, and Heron's own settings. The rest needs no sending, as each instance runs the script."""
-    sent = {key: _text(value) for key, value in config.items()}
+    sent: dict[str, Any] = {key: _text(value) for key, value in config.items()}
     sent.update((k, v) for k, v in config.items() if k.startswith("topology.") and isinstance(v, (list, dict)))
     return {key: value for key, value in sent.items() if value is not None}
 

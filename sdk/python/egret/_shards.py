@@ -17,7 +17,7 @@ class Shard(dict[Any, Any], State):
     """One key group. It is a real dict, so that a bolt's use of it runs no Python code."""
 
     __slots__ = ()
-    put = dict.__setitem__
+    put = dict.__setitem__  # type: ignore[assignment]
 
 
 class Journal(State):

@@ -11,6 +11,7 @@ from typing import Any
 from ._blueprint import Blueprint
 from ._channel import Message, Send
 from ._runner import Runner, overrides
+from ._values import TEXT_ERRORS
 from .spout import BadRecord, Idle, Read, ReplayableSpout, Spout
 
 _TURN_SECONDS = 0.005  # for which a spout is read before the container gets a word in
@@ -161,7 +162,9 @@ class ReplayableSpoutRunner(Runner):
                 return {"idle": True, "until": record.until} if record.until else {"idle": True}
             elif isinstance(record, BadRecord) and record.position is not None:
                 positions.append(record.position)
-                return {"bad": {"record": record.record, "message": record.message}}
+                raw = record.record
+                text = raw.decode("utf-8", TEXT_ERRORS) if isinstance(raw, bytes) else str(raw)
+                return {"bad": {"record": text, "message": str(record.message)}}
             else:
                 raise TypeError(
                     f"read must yield (values, position), Idle or BadRecord, with a position that is not None, "

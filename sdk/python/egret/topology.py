@@ -84,7 +84,7 @@ class TopologyBuilder:
 
     def add_files(self, *paths: str | os.PathLike[str]) -> None:
         """Ships files or folders below the script's folder. The modules that it has imported from there go anyway."""
-        self._files.update(map(os.fspath, paths))
+        self._files.update(os.fspath(path) for path in paths)
 
     def _graph(self) -> Graph:
         return Graph(self._specs, self._config)

@@ -52,7 +52,7 @@ def for_sink(fields: Sequence[str]) -> Shape:
     def values(element: Any) -> Sequence[Any]:
         if isinstance(element, Mapping) and (len(fields) > 1 or fields[0] in element):
             return [element[field] for field in fields]
-        return [element] if len(fields) == 1 else element  # type: ignore[no-any-return]
+        return [element] if len(fields) == 1 else element
 
     return Shape(fields, values, Grouping.LOCAL_OR_SHUFFLE)
 
