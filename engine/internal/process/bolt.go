@@ -37,7 +37,12 @@ func (b *bolt) Process(batch *stmgr.Batch) error {
 		return err
 	}
 	var kept []Message
-	apply := func(m Message) { b.apply(m, batch, from, to) }
+	var sending time.Duration
+	apply := func(m Message) {
+		began := time.Now()
+		b.apply(m, batch, from, to)
+		sending += time.Since(began)
+	}
 	each, began := apply, time.Now()
 	if b.env.Tentative {
 		each = func(m Message) { kept = append(kept, m) }
@@ -52,7 +57,12 @@ func (b *bolt) Process(batch *stmgr.Batch) error {
 		b.env.Derive(batch, from+min(max(Int(last, "at"), 0), to-from-1))
 		return err
 	}
-	b.most = int(min(max(requestTime*time.Duration(to-from)/max(time.Since(began), 1), 1), time.Duration(2*b.most), 1<<16))
+	// On a busy machine the round trip alone can take requestTime, and ever smaller requests would make that worse.
+	took := time.Since(began)
+	if own := Get[time.Duration](last, "took"); own > 0 {
+		took = min(took, own+sending)
+	}
+	b.most = int(min(max(requestTime*time.Duration(to-from)/max(took, 1), 1), time.Duration(2*b.most), 1<<16))
 	b.env.Derive(batch, to)
 	return nil
 }

@@ -79,7 +79,10 @@ func (g *guest) answer(ctx context.Context, m, answer Message) (err error) {
 	case "context":
 		g.follow(m)
 	case "process":
-		return g.process(m, answer)
+		began := time.Now()
+		err = g.process(m, answer)
+		answer["took"] = time.Since(began)
+		return err
 	case "tick":
 		return g.operator.Tick()
 	case "flush":

@@ -35,7 +35,9 @@ bool Bolt::handle_request(const detail::Request& request, detail::Answer& done) 
   group_ = no_group;
   std::string_view op = request.op();
   if (op == "process") {
+    auto began = std::chrono::steady_clock::now();
     process(request);
+    done.set("took", std::chrono::nanoseconds(std::chrono::steady_clock::now() - began));
   } else if (op == "tick") {
     between_tuples(tick_);
   } else if (op == "flush") {

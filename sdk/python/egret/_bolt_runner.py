@@ -56,10 +56,13 @@ class BoltRunner(Runner):
         return None if seconds is None else float(seconds)
 
     def describe(self) -> Message:
-        description = {**super().describe(), "flush": True}
-        if isinstance(self.component, StatefulComponent):
+        bolt, description = self.component, super().describe()
+        # A flush may change any key group, so every checkpoint of a bolt that takes them has to save all.
+        description["flush"] = overrides(bolt, Bolt, "process_flush") or overrides(bolt, Bolt, "process_end")
+        if isinstance(bolt, StatefulComponent):
             description["state"] = _shards.FORMAT
-        if overrides(self.component, Bolt, "process_tick"):
+            description["flush"] |= overrides(bolt, StatefulComponent, "pre_save")
+        if overrides(bolt, Bolt, "process_tick"):
             description["tick"] = timedelta(seconds=self._tick_seconds(self.blueprint.config) or _POLL_SECONDS)
         return description
 
@@ -83,7 +86,8 @@ class BoltRunner(Runner):
             return _Input(given["component"], route.source.stream_id, route.source.fields)
         return _Input(given["component"], given["stream"], given.get("fields") or [])
 
-    def on_process(self, request: Message) -> None:
+    def on_process(self, request: Message) -> Message:
+        began = time.perf_counter()
         n, traced = request["n"], request.get("trace", False)
         ids = repeat(request.get("id") or None, n)  # what is left of it tells how far the bolt has come
         tuples = self._tuples(request, ids)
@@ -108,6 +112,7 @@ class BoltRunner(Runner):
         finally:
             if self.shards is not None:
                 self.shards.widen()
+        return {"took": timedelta(seconds=time.perf_counter() - began)}
 
     def _tuples(self, request: Message, ids: Iterator[int | None]) -> Iterator[Tuple]:
         source = self.inputs[request.get("input", 0)]

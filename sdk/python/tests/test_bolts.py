@@ -138,6 +138,12 @@ class KeyedState(unittest.TestCase):
 
 
 class Ticks(unittest.TestCase):
+    def test_only_a_bolt_with_a_use_for_flushes_asks_for_them(self):
+        self.assertFalse(Instance(Count()).hello["flush"])
+        for hook in ("process_flush", "process_end", "pre_save"):
+            with self.subTest(hook):
+                self.assertTrue(Instance(type("Hooked", (Count,), {hook: lambda *_: None})()).hello["flush"])
+
     def test_an_interval_that_comes_with_the_configuration_is_kept(self):
         ticks = []
 
