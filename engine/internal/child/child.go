@@ -87,7 +87,7 @@ func (p *Process) Stop(grace time.Duration) (killed bool) {
 
 // Explain ends a process that has failed, and adds to the cause how it ended and what it last printed.
 func (p *Process) Explain(cause error) error {
-	if !p.Stop(300 * time.Millisecond) {
+	if killed := p.Stop(300 * time.Millisecond); !killed || p.cmd.ProcessState.Exited() {
 		cause = fmt.Errorf("%w (%v)", cause, p.cmd.ProcessState)
 	}
 	if last := p.output.last(); last != "" {

@@ -55,11 +55,14 @@ def serve(find: Find) -> NoReturn:
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(name)s: %(message)s")
 
-    with closing(Channel(socket.socket(fileno=_SOCKET))) as channel, suppress(ConnectionError):
-        converse(channel, find)
-    # Leave as a script does, but do not let a thread that a component has left running keep the process alive.
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(2)
+    try:
+        # The original stays open until the very end, so that the container hears of an exit along with its status.
+        with closing(Channel(socket.socket(fileno=os.dup(_SOCKET)))) as channel, suppress(ConnectionError):
+            converse(channel, find)
+    finally:
+        # Leave as a script does, but do not let a thread that a component has left running keep the process alive.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(5)
     sys.exit(0)
 
 
