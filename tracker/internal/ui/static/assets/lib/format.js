@@ -48,6 +48,9 @@ export function age(time, now) {
   return duration(s < 60 ? s : s - (s % 60));
 }
 
+/** @param {number} time @param {number} now */
+export const ago = (time, now) => (now - time < 1000 ? 'just now' : `${age(time, now)} ago`);
+
 /** @param {number} time */
 export const clock = (time) => timeOfDay.format(time);
 

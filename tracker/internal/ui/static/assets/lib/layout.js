@@ -44,7 +44,8 @@ export function layer(names, edges) {
 }
 
 /**
- * Ranks each node after all that lead to it, and a source just before the first that it leads to.
+ * Ranks each node after all that lead to it, a source just before the first that it leads to, and one with no
+ * edge after all others.
  * @param {string[]} names @param {{from: string, to: string}[]} edges
  */
 function rank(names, edges) {
@@ -54,9 +55,10 @@ function rank(names, edges) {
       if (to === name) ranks[to] = Math.max(ranks[to], ranks[from] + 1);
     }
   }
+  const end = edges.length > 0 ? Math.max(...Object.values(ranks)) + 1 : 0;
   for (const name of names.filter((name) => ranks[name] === 0)) {
     const next = edges.filter(({ from }) => from === name).map(({ to }) => ranks[to]);
-    if (next.length > 0) ranks[name] = Math.min(...next) - 1;
+    ranks[name] = next.length > 0 ? Math.min(...next) - 1 : end;
   }
   return ranks;
 }

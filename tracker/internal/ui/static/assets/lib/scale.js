@@ -12,6 +12,12 @@ export function valueTicks(low, high, base = 10) {
   return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
+/** Gives ticks for seconds that are whole in the largest unit that they reach. @param {number} low @param {number} high */
+export function durationTicks(low, high) {
+  const unit = [86_400, 3600, 60].find((seconds) => high > seconds);
+  return unit ? valueTicks(low / unit, Math.max(high / unit, 2)).map((n) => n * unit) : valueTicks(low, high);
+}
+
 /**
  * Gives at most about count round times of the local clock between two.
  * @param {number} from @param {number} to @param {number} count

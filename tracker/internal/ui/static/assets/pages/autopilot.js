@@ -26,7 +26,7 @@ export function autopilotPage(page, top, journal) {
   /** @type {Feed<Policy>} */
   const policy = page.json(address(top, ['policy']), 5000);
   const config = Object.entries(top.config ?? {}).sort();
-  return h('div.columns', {},
+  return h('div.columns.even', {},
     card('Decisions', choices(page, 'show', VIEWS.map(([value, text]) => [value, text]), chosen), loaded(journal, (all) => [
       decision && !all.some((d) => String(d.id) === decision) && h('p.now', {}, `Decision ${decision} is not in the journal, which keeps the last 250.`),
       all.length > 0 && !all.some(passes) ? empty('There is no such decision.') : timeline(page, top, all.filter(passes)),
@@ -38,7 +38,11 @@ export function autopilotPage(page, top, journal) {
       config.length > 0 && card('Configuration', false, terms('settings', config))));
 }
 
-/** Sets comments apart from settings. @param {string} text */
+/** Sets comments apart from settings. A long one wraps under its own beginning, unless that is far to the right. @param {string} text */
 function yaml(text) {
-  return text.trimEnd().split(/((?:^|[ \t])#.*)$/m).map((part, i) => (i % 2 ? h('span.muted', {}, part) : part));
+  return text.trimEnd().split(/\r?\n/).map((line) => {
+    const [setting, comment] = line.split(/((?:^|\s)#.*)/);
+    const hang = Math.max(line.lastIndexOf(' # ') + 3, 4);
+    return h('span.setting', { style: { '--hang': `min(${hang}ch, 45vw, 36ch)` } }, setting, comment && h('span.muted', {}, comment));
+  });
 }

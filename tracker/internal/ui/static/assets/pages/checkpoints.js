@@ -1,7 +1,7 @@
 // The checkpoints that are retained, how checkpointing has gone, and the cause of the last restore.
 
 import { h } from '../lib/dom.js';
-import { age, bytes, duration, moment, number, UNKNOWN } from '../lib/format.js';
+import { ago, bytes, duration, moment, number, UNKNOWN } from '../lib/format.js';
 import { card, empty, terms, verbatim } from '../parts/basics.js';
 import { charts, lineOf } from '../parts/charts.js';
 import { historyOf, spanOf, spanPicker } from '../parts/history.js';
@@ -22,7 +22,7 @@ export function checkpointsPage(page, top, journal) {
   return [
     h('section.card', {}, terms('stats', [
       ['Last checkpoint', last?.id ?? 'None'],
-      ['Committed', last ? `${age(Date.parse(last.time), page.now)} ago` : UNKNOWN],
+      ['Committed', last ? ago(Date.parse(last.time), page.now) : UNKNOWN],
       ['It took', duration(last?.seconds)],
       ['Restores', number(top.status.restores)],
       ['Guarantee', top.status.guarantee],
@@ -31,7 +31,7 @@ export function checkpointsPage(page, top, journal) {
       card('History', spanPicker(page, spanOf(page, top)), charts(page, top, journal.value ?? [], [
         { title: 'Duration', feed: took, lines: lineOf('from marker to commit', took), format: duration, floor: 0.03, stepped: true },
         { title: 'Age', feed: since, lines: lineOf('since the last commit', since), format: duration, floor: 1 },
-        { title: 'State', feed: size, lines: lineOf('of all components', size), format: bytes, floor: 1024, base: 1024, stepped: true },
+        { title: 'State', feed: size, lines: lineOf('of all components', size), format: bytes, floor: 3072, base: 1024, stepped: true },
       ])),
       h('div.stack', {},
         card('Retained', 'A restore starts from the newest', last
@@ -48,7 +48,7 @@ export function checkpointsPage(page, top, journal) {
 /** @param {Page} page @param {Topology} top @param {Failure} f */
 function failure({ now }, top, f) {
   return terms('steps', [
-    ['When', `${moment(Date.parse(f.time), now)}, ${age(Date.parse(f.time), now)} ago`],
+    ['When', `${moment(Date.parse(f.time), now)}, ${ago(Date.parse(f.time), now)}`],
     ['Error', f.message],
     ['Instance', f.instance && h('a', { href: linkTo(top, ['instances', f.instance]) }, f.instance)],
     ['Exit', f.exit],

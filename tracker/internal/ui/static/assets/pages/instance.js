@@ -3,7 +3,7 @@
 import { address, getJSON } from '../api.js';
 import { h } from '../lib/dom.js';
 import { ONCE } from '../lib/feeds.js';
-import { clock, duration, number, percent, rate } from '../lib/format.js';
+import { clock, counted, duration, number, percent, rate } from '../lib/format.js';
 import { card, choices, empty, loaded, terms, verbatim } from '../parts/basics.js';
 import { charts, lineOf } from '../parts/charts.js';
 import { exceptions } from '../parts/exceptions.js';
@@ -90,7 +90,17 @@ function stack(page, top, name) {
   return card('Stack dump', [
     feed.value && h('span', {}, `Taken at ${clock(feed.at + page.now - Date.now())}`),
     h('button.button', { onclick: () => page.note({ asked: page.now }) }, 'Take another'),
-  ], loaded(feed, ({ text }) => verbatim('Stack dump', text)));
+  ], loaded(feed, ({ text }) => verbatim('Stack dump', frames(text))));
+}
+
+/** Writes a goroutine profile without its addresses, and sets files apart from functions. Any other line stays as it is. @param {string} text */
+function frames(text) {
+  return text.split('\n').filter((line) => !line.startsWith('# labels:')).map((line) => {
+    const [, count] = /^(\d+) @( 0x\w+)+$/.exec(line) ?? [];
+    if (count) return h('strong', {}, `${counted(Number(count), 'goroutine')}\n`);
+    const [, name, file] = /^#\t0x\w+\t+(.+)\+0x\w+\t+(.+)$/.exec(line) ?? [];
+    return name ? [`  ${name}  `, h('span.muted', {}, `${file}\n`)] : `${line}\n`;
+  });
 }
 
 /** Profiles only at the press of a button, since to open a link should cost the topology nothing. @param {Page} page @param {Topology} top @param {string} name */

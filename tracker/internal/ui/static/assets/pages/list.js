@@ -7,7 +7,7 @@ import { badge, empty, filterBox, loaded, notice, passesFilter, sentence } from 
 import { modeBadge } from '../parts/decisions.js';
 import { isCutOff } from '../parts/shell.js';
 import { table } from '../parts/table.js';
-import { hasEnded, healthVerdict, linkTo } from '../parts/work.js';
+import { doubted, hasEnded, healthVerdict, linkTo } from '../parts/work.js';
 
 /**
  * @import { Fleet, Summary } from '../api.js'
@@ -23,7 +23,7 @@ export function listPage(page) {
   /** @type {Feed<Fleet>} */
   const feed = page.json(FLEET, 1500);
   page.keepTime(feed);
-  const fleet = feed.value;
+  const fleet = feed.value && { ...feed.value, topologies: feed.value.topologies.map(doubted) };
   return {
     title: 'Topologies', trail: [], feed,
     body: [

@@ -57,7 +57,9 @@ function result(page, top, journal, series) {
   /** @param {Series['points']} points */
   const value = (points) => {
     const n = reading(page, span, points);
-    return n === undefined ? UNKNOWN : n.toLocaleString('en', { maximumSignificantDigits: Math.abs(n) < 1e5 ? 5 : undefined, maximumFractionDigits: 0 });
+    if (n === undefined) return UNKNOWN;
+    const decimals = Number.isInteger(n) ? 0 : 2;
+    return n.toLocaleString('en', Math.abs(n) < 1 ? { maximumSignificantDigits: 4 } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   };
   return [
     charts(page, top, journal, [{ title: 'Result', feed: { at: 0, value: series }, lines: lines.slice(0, LINE_STYLES), format: number, height: 200, bare: true }]),

@@ -2,10 +2,10 @@
 
 import { address, Refusal } from '../api.js';
 import { h } from '../lib/dom.js';
-import { age, counted, duration, moment } from '../lib/format.js';
+import { ago, counted, duration, moment } from '../lib/format.js';
 import { badge, empty, loaded, notice, sentence } from '../parts/basics.js';
 import { isCutOff } from '../parts/shell.js';
-import { hasEnded, healthVerdict, instancesOf, linkTo } from '../parts/work.js';
+import { doubted, hasEnded, healthVerdict, instancesOf, linkTo } from '../parts/work.js';
 import { autopilotPage } from './autopilot.js';
 import { checkpointsPage } from './checkpoints.js';
 import { containerPage } from './container.js';
@@ -39,7 +39,7 @@ export function topologyPage(page) {
   if (!feed.value) return { title: name, trail, feed, body: loaded(feed, () => false) };
 
   /** @type {Topology} With the tracker away, nothing is known of the present. */
-  const top = isCutOff(feed) ? { ...feed.value, health: 'unknown', stale: true, problems: ['The tracker does not answer.'] } : feed.value;
+  const top = isCutOff(feed) ? { ...feed.value, health: 'unknown', stale: true, problems: ['The tracker does not answer.'] } : doubted(feed.value);
   const verdict = healthVerdict(top.health, top.status.state);
   const current = tab === 'containers' ? 'instances' : tab;
   const { range, end } = page.route.params;
@@ -51,7 +51,7 @@ export function topologyPage(page) {
         h('nav.tabs', { 'aria-label': 'Pages of the topology' }, TABS.map(([path, text]) =>
           h('a', { href: linkTo(top, path ? [path] : [], { range, end }), 'aria-current': path === current && 'page' }, text)))),
       !isCutOff(feed) && absences(page, top),
-      h('div.stack', { key: page.route.path.join('/') }, content(page, top, tab, item)),
+      h('div.stack', { key: page.route.path.join('/'), 'data-health': top.health }, content(page, top, tab, item)),
     ],
   };
 }
@@ -84,7 +84,7 @@ function facts({ now }, top) {
   return [
     workers.length > 0 ? `${size} in ${counted(workers.length, 'container')}` : size,
     guarantee,
-    `submitted ${age(Date.parse(submitted), now)} ago`,
+    `submitted ${ago(Date.parse(submitted), now)}`,
     restores > 0 && counted(restores, 'restore'),
   ].filter(Boolean).join(' · ');
 }
@@ -93,10 +93,11 @@ function facts({ now }, top) {
 function absences({ now }, { stale, measured, status }) {
   const { master, ...others } = status.away ?? {};
   const since = Date.parse(measured ?? '');
-  const unpublished = !hasEnded(status.state) && ` Nothing has been published for ${duration(Math.round(status.unpublished_seconds))}.`;
+  // Until the tracker has given a silent master up, the status is as old as the figures.
+  const unpublished = !hasEnded(status.state) && (master || !stale) && ` Nothing has been published for ${duration(Math.round(status.unpublished_seconds))}.`;
   return h('div.notices', {},
     (master || (stale && measured)) && notice('warning', 'The master is away.',
-      measured ? `All figures are those of ${moment(since, now)}, ${age(since, now)} ago.` : 'No figures are known.', unpublished,
+      measured ? `All figures are those of ${moment(since, now)}, ${ago(since, now)}.` : 'No figures are known.', unpublished,
       master && h('span.sub', {}, master)),
     Object.entries(others).map(([part, error]) => notice('warning', `The ${part} is away.`, unpublished, h('span.sub', {}, error))));
 }

@@ -2,7 +2,7 @@
 // autopilot do, and did that work?
 
 import { h } from '../lib/dom.js';
-import { age, counted, duration, few, percent, rate } from '../lib/format.js';
+import { ago, counted, duration, few, percent, rate } from '../lib/format.js';
 import { badge } from './basics.js';
 import { actionOf, causeOf, outcomeOf, titleOf } from './decisions.js';
 import { hasEnded, healthVerdict, linkTo, spoutsOf } from './work.js';
@@ -41,24 +41,33 @@ function answer(question, { verdict, detail, href }) {
 function health(top) {
   const { state, waiting, failure, lag_seconds: lag } = top.status;
   const verdict = healthVerdict(top.health, state);
+  const [away] = Object.keys(top.status.away ?? {});
   if (top.health === 'down' && failure) return { verdict, detail: [failure.instance, failure.message].filter(Boolean).join(': ') };
+  if (top.health === 'degraded' && away && top.problems.length === 1) return { verdict, detail: `The ${away} is away.` };
   if (top.problems.length > 0) return { verdict, detail: top.problems.join('; ') };
   if (state === 'finished') return { verdict, detail: 'Its input has ended, and all output is published.' };
   if (state === 'paused') return { verdict, detail: 'Its spouts read nothing until it is activated.' };
   if (state !== 'running') return { verdict, detail: waiting ? `Waiting for ${waiting}.` : '' };
   const spouts = spoutsOf(top).filter((c) => c.measured);
   const reads = spouts.length > 0 ? `Reads ${rate(spouts.reduce((sum, c) => sum + c.rate, 0))}` : 'Its rate is not yet known';
-  return { verdict, detail: lag === null ? `${reads}. Its sources do not tell their lag.` : `${reads}, with a lag of ${duration(lag)}. No objective is missed.` };
+  return { verdict, detail: lag === null ? `${reads}. Its sources do not tell their lag.` : `${reads}, with a lag of ${duration(lag)}.` };
 }
 
 /** @param {Topology} top @returns {Answer} */
 function bottleneck(top) {
   const measured = top.components.filter((c) => c.measured);
   const culprits = measured.filter((c) => c.pressure === 'culprit');
+  const victims = measured.filter((c) => c.pressure === 'victim').map((c) => c.name);
   if (hasEnded(top.status.state)) return { verdict: { text: 'None', icon: 'flowing', tone: 'quiet' }, detail: 'Nothing is running.' };
   if (top.stale || measured.length === 0) {
     const before = culprits.length > 0 ? ` It was ${few(culprits.map((c) => c.name), 3)} when last measured.` : '';
     return { verdict: { text: 'Unknown', icon: 'unknown', tone: 'quiet' }, detail: `There are no fresh measurements.${before}` };
+  }
+  if (culprits.length === 0 && victims.length > 0) {
+    return {
+      verdict: { text: 'Unclear', icon: 'unknown', tone: 'quiet' },
+      detail: `Something holds back ${few(victims, 2)}, but no instance is saturated. A change or a burst can do that.`,
+    };
   }
   if (culprits.length === 0) {
     const busiest = measured.reduce((a, b) => (b.utilization > a.utilization ? b : a));
@@ -68,10 +77,9 @@ function bottleneck(top) {
       detail: `The busiest component is ${busiest.name}, at ${percent(busiest.utilization)}.${unmeasured ? ` No figures for ${counted(unmeasured, 'other')}.` : ''}`,
     };
   }
-  const victims = measured.filter((c) => c.pressure === 'victim').map((c) => c.name);
   return {
-    verdict: { text: few(culprits.map((c) => c.name), 2), icon: 'bottleneck', tone: 'bad' },
-    detail: `${strain(culprits[0])}${victims.length > 0 ? `, and holds back ${few(victims, 2)}` : ''}.`,
+    verdict: { text: few(culprits.map((c) => c.name), 2), icon: 'bottleneck', tone: 'pressed' },
+    detail: `${strain(culprits[0])}${victims.length > 0 ? `. Held back: ${few(victims, 2)}` : ''}.`,
     href: linkTo(top, ['instances'], { component: culprits[0].name, sort: 'busy' }),
   };
 }
@@ -82,8 +90,10 @@ function strain(c) {
   if (worst.stuck_seconds && worst.stuck_seconds >= 5) return `${worst.name} has been at one tuple for ${duration(worst.stuck_seconds)}`;
   const [hot] = worst.hot_keys;
   if (hot?.share >= 0.5) return `${worst.name} is ${percent(worst.utilization)} busy, mostly with the key ${hot.key}`;
-  const { name, utilization } = worst.utilization - c.utilization > 0.2 ? worst : c;
-  return `${name} is ${percent(utilization)} busy`;
+  const saturated = c.instances.filter((i) => i.pressure === 'culprit');
+  if (saturated.length === c.instances.length) return `${c.name} is ${percent(c.utilization)} busy`;
+  if (saturated.length > 1) return `${saturated.length} of the ${c.instances.length} instances of ${c.name} are up to ${percent(worst.utilization)} busy`;
+  return `${worst.name} is ${percent(worst.utilization)} busy, against a mean of ${percent(c.utilization)}`;
 }
 
 /** @param {Page} page @param {Topology} top @param {Decision} [d] @returns {Answer} */
@@ -91,7 +101,7 @@ function decision({ now }, top, d) {
   if (!d) return { verdict: { text: 'None yet', icon: 'level', tone: 'quiet' }, detail: 'The autopilot has changed nothing.' };
   return {
     verdict: { text: titleOf(d), icon: actionOf(d).icon, tone: 'quiet' },
-    detail: `${causeOf(d)}, ${age(Date.parse(d.time), now)} ago.`,
+    detail: `${causeOf(d)}, ${ago(Date.parse(d.time), now)}.`,
     href: linkTo(top, ['autopilot'], { decision: d.id }),
   };
 }

@@ -9,7 +9,7 @@ import { icon } from './icons.js';
  * @import { Page } from '../page.js'
  * @import { IconName } from './icons.js'
  *
- * @typedef {{text: string, icon: IconName, tone: 'good' | 'warning' | 'bad' | 'active' | 'quiet'}} Verdict
+ * @typedef {{text: string, icon: IconName, tone: 'good' | 'warning' | 'bad' | 'pressed' | 'active' | 'quiet'}} Verdict
  */
 
 /** @param {Verdict} verdict */

@@ -1,8 +1,8 @@
 // A stack of charts over one span of time, with the autopilot's decisions marked and one cursor through them all.
 
 import { h } from '../lib/dom.js';
-import { clock, UNKNOWN } from '../lib/format.js';
-import { timeTicks, valueTicks } from '../lib/scale.js';
+import { clock, duration, UNKNOWN } from '../lib/format.js';
+import { durationTicks, timeTicks, valueTicks } from '../lib/scale.js';
 import { sentence } from './basics.js';
 import { outcomeOf, titleOf } from './decisions.js';
 import { spanOf } from './history.js';
@@ -95,7 +95,8 @@ function figure(page, axis, chart) {
   const values = lines.flatMap(({ points }) => points.map(([, value]) => value));
   const low = Math.min(0, ...values);
   const high = Math.max(chart.floor ?? 0, ...values);
-  const ticks = valueTicks(low, high > low ? high : low + 1, chart.base);
+  const top = high > low ? high : low + 1;
+  const ticks = chart.format === duration ? durationTicks(low, top) : valueTicks(low, top, chart.base);
   /** @param {number} value */
   const y = (value) => Math.round((height - ((value - ticks[0]) / (ticks[ticks.length - 1] - ticks[0])) * height) * 10) / 10;
   /** @param {string} kind @param {number} time */
@@ -139,10 +140,10 @@ function times({ from, to, width, x, cursor }) {
   const ticks = timeTicks(from, to, (width - LEFT) / 84);
   const wholeMinutes = ticks.every((time) => time % 60_000 === 0);
   const at = cursor === undefined ? -Infinity : Math.min(x(cursor), width - 28);
-  return h('svg.times', { width, height: 20, 'aria-hidden': 'true' },
+  return h('svg.times', { width, height: 22, 'aria-hidden': 'true' },
     ticks.filter((time) => Math.abs(x(time) - at) > 56 && x(time) < width - 26).map((time) =>
-      h('text', { x: x(time), y: 14 }, clock(time).slice(0, wholeMinutes ? 5 : 8))),
-    cursor !== undefined && h('text.now', { x: at, y: 14 }, clock(cursor)));
+      h('text', { x: x(time), y: 17 }, clock(time).slice(0, wholeMinutes ? 5 : 8))),
+    cursor !== undefined && h('text.now', { x: at, y: 17 }, clock(cursor)));
 }
 
 /**

@@ -80,7 +80,7 @@ function symptom(text) {
   const [, name, where, value, lasted] = /^(\w+)(.*) \(([\d,.]+), for (\w+)\)$/.exec(text) ?? [];
   const meaning = Object.hasOwn(SYMPTOMS, name) && SYMPTOMS[name]?.(Number(value.replaceAll(',', '')));
   if (!meaning) return h('li', {}, text);
-  return h('li', {}, words(name), where, h('span.muted', {}, `: ${meaning}`, lasted !== '0s' && `, for ${lasted}`));
+  return h('li', {}, words(name), where, h('span.muted', {}, `: ${meaning}`, lasted !== '0s' && `, for\u00a0${lasted}`));
 }
 
 /** Lists decisions, newest first, each of which opens to its explanation. @param {Page} page @param {Topology} top @param {Decision[]} journal */
@@ -91,9 +91,9 @@ export function timeline(page, top, journal) {
     return h('li', { key: d.id }, h('details.decision', { open: target },
       h('summary', { 'data-target': target },
         h('span.pin', { class: outcome.tone }, d.id),
-        h('span.what', {}, h('strong', {}, titleOf(d)),
-          h('span.muted', {}, h('time', { datetime: d.time }, day(time) !== day(page.now) && `${day(time)}, `, clock(time)), ' · ', causeOf(d))),
-        badge(outcome),
+        h('span.what', {}, h('span.row', {}, h('strong', {}, titleOf(d)), badge(outcome)),
+          h('span.muted', {}, h('time', { datetime: d.time }, day(time) !== day(page.now) && `${day(time)}, `, clock(time)), ' · ', causeOf(d)),
+          h('span.evidence.muted', {}, d.reason)),
         icon('chevron')),
       explanation(top, d)));
   }));
@@ -119,7 +119,7 @@ function explanation(top, d) {
 /** Says why the autopilot is doing nothing, or nothing more. @param {Topology} top */
 export function waitingFor({ status, stale }) {
   if (hasEnded(status.state)) return [`the topology has ${status.state}, so there is nothing to do`];
-  if (stale) return ['it runs in the master, and does nothing while that is away'];
+  if (stale) return ['not known, since it runs in the master, which is out of reach'];
   if (!status.autopilot) return [`it has nothing to go by while the topology is ${status.state}`];
   return status.autopilot.waiting?.length ? status.autopilot.waiting : ['nothing holds it back'];
 }

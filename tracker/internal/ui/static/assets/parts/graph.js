@@ -21,14 +21,17 @@ const SHAPES = [
   { down: false, compact: false, width: 184, height: 92, leastStride: 76, gap: 30 },
   { down: false, compact: true, width: 132, height: 58, leastStride: 34, gap: 26 },
   { down: true, compact: false, width: 184, height: 92, leastStride: 60, gap: 24 },
+  { down: true, compact: true, width: 200, height: 58, leastStride: 44, gap: 28 },
   { down: true, compact: true, width: 132, height: 58, leastStride: 44, gap: 14 },
 ];
 const MOST_STRIDE = 170;
 const ROOMY_COMPONENTS = 12;
+/** Names the sink of dead letters and its streams. Every component has one, so to draw them would only hide the others. */
+const DEAD_LETTERS = 'dead-letters';
 
 /** @param {Page} page @param {Topology} top */
 export function graph(page, top) {
-  const edges = merge(top.edges);
+  const edges = merge(top.edges.filter(({ to, stream }) => to !== DEAD_LETTERS || stream !== DEAD_LETTERS));
   const { layers, paths } = layer(top.components.map((c) => c.name), edges);
   const frame = fit(layers, page.width('graph'), top.components.length > ROOMY_COMPONENTS);
   const components = Object.fromEntries(top.components.map((c) => [c.name, c]));
@@ -49,7 +52,7 @@ export function graph(page, top) {
       !frame.compact && label(frame, atEnd ? path.slice(-2) : path, text, edge.grouping));
   });
   return h('div.graph', { 'data-measure': 'graph' },
-    h('div.canvas', { class: frame.compact && 'compact', style: { width: `${width}px`, height: `${height}px` } },
+    h('div.canvas', { class: [frame.compact && 'compact', frame.down && 'down'], style: { width: `${width}px`, height: `${height}px` } },
       h('svg', { width, height, 'aria-hidden': 'true' }, streams),
       top.components.map((c) => node(page, top, c, frame, slots[c.name]))));
 }
@@ -140,6 +143,6 @@ function node(page, top, c, frame, slot) {
   h('span.row.figures', {}, h('span', {}, pace), h('span', {}, frame.compact ? busy : `${busy} busy`)),
   meter(c),
   !frame.compact && h('span.row.remark', {},
-    h('span', {}, c.kind.replace('-', ' ')),
+    h('span', {}, c.name === DEAD_LETTERS && slot.before.length === 0 ? 'sink, fed by all' : c.kind.replace('-', ' ')),
     c.measured && c.backpressure >= 0.01 && h('span', {}, `${percent(c.backpressure)} blocked`)));
 }

@@ -25,7 +25,7 @@ export function spanOf({ route: { params }, now }, top) {
   const end = Number(params.end) * 1000;
   const fixed = end > 0 && end < now;
   const last = fixed ? end : now;
-  const from = Math.max(last - Number(RANGES.get(range)), Math.min(Date.parse(top.status.submitted), last - MINUTE));
+  const from = Math.max(last - Number(RANGES.get(range)), Math.min(Date.parse(top.status.submitted), last - MINUTE / 2));
   return { from, to: last, step: Math.ceil((last - from) / MOST_POINTS / 1000) * 1000, range, fixed };
 }
 
@@ -59,5 +59,5 @@ export function anyOf(label, values) {
  */
 export function growth(selector, kind = 'counter') {
   const [dense, sparse] = kind === 'counter' ? ['rate', 'irate'] : ['deriv', 'deriv'];
-  return `sum(${dense}(${selector}[5s]) and count_over_time(${selector}[5s]) > 3 or ${sparse}(${selector}[45s]) and ${selector})`;
+  return `sum(${dense}(${selector}[5s]) and count_over_time(${selector}[5s]) > 4 or ${sparse}(${selector}[45s]) and ${selector})`;
 }

@@ -1,7 +1,7 @@
 // The containers on their nodes, with a bar for each instance.
 
 import { h } from '../lib/dom.js';
-import { bytes, cores, counted, few } from '../lib/format.js';
+import { bytes, cores, counted } from '../lib/format.js';
 import { empty } from './basics.js';
 import { describeWork, hasEnded, heat, instancesOf, linkTo, shares } from './work.js';
 
@@ -33,13 +33,13 @@ function container(top, c, instances) {
     const component = name.slice(0, name.lastIndexOf('-'));
     counts.set(component, (counts.get(component) ?? 0) + 1);
   }
-  const contents = [...counts].map(([name, n]) => (n > 1 ? `${name}\u00a0×${n}` : name));
+  const contents = [...counts].map(([name, n]) => (n > 1 ? `${name}\u00a0×${n}` : name)).join(', ');
   return h('div.container', { key: c.id },
     h('div.row', {},
       h('a', { href: linkTo(top, ['containers', c.id]) }, containerName(c.id)),
       c.measured && h('span.muted', {}, `${cores(c.cpu)} cores · ${bytes(c.memory)}`)),
     instances.length > 0 && h('div.row', {},
-      h('span.contents', { title: contents.join(', ') }, few(contents, 3)),
+      h('span.contents', { title: contents }, contents),
       // The bars are for the eye and the pointer. The keyboard reaches the same through the container's page.
       h('span.bars', { 'aria-hidden': 'true' }, instances.map((instance) => h('a.bar', {
         key: instance.name, class: heat(instance), style: shares(instance), tabindex: -1,

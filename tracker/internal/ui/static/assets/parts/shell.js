@@ -2,7 +2,7 @@
 
 import { Refusal } from '../api.js';
 import { h } from '../lib/dom.js';
-import { age, moment } from '../lib/format.js';
+import { ago, moment } from '../lib/format.js';
 import { otherTheme, switchTheme } from '../lib/theme.js';
 import { badge, notice, sentence } from './basics.js';
 import { icon } from './icons.js';
@@ -55,5 +55,5 @@ function cutOffNotice({ now }, feed) {
   const since = Date.parse(feed.value.time);
   const cause = feed.error instanceof Refusal ? feed.error.message : 'the tracker does not answer';
   return notice('warning', 'This page is not live:', sentence(cause),
-    ` It shows how things stood at ${moment(since, now)}, ${age(since, now)} ago, and keeps trying.`);
+    ` It shows how things stood at ${moment(since, now)}, ${ago(since, now)}, and keeps trying.`);
 }
