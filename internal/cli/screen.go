@@ -4,9 +4,10 @@ import (
 	"context"
 	"os"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"golang.org/x/term"
+	eastasian "golang.org/x/text/width"
 )
 
 // A style is the parameter of the terminal's command that sets it.
@@ -39,9 +40,22 @@ func (l line) join(other line) line { return append(l[:len(l):len(l)], other...)
 
 func (l line) width() (n int) {
 	for _, p := range l {
-		n += utf8.RuneCountInString(p.text)
+		for _, r := range p.text {
+			n += cellsOf(r)
+		}
 	}
 	return n
+}
+
+// cellsOf gives the columns that a terminal gives a character. A row that is measured short wraps, and moves all below it.
+func cellsOf(r rune) int {
+	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
+		return 0
+	}
+	if kind := eastasian.LookupRune(r).Kind(); kind == eastasian.EastAsianWide || kind == eastasian.EastAsianFullwidth {
+		return 2
+	}
+	return 1
 }
 
 // fit pads a line to a width, or cuts it there.
@@ -49,13 +63,18 @@ func (l line) fit(width int) line {
 	if spare := width - l.width(); spare >= 0 {
 		return l.add(plain, strings.Repeat(" ", spare))
 	}
+	if width < 1 {
+		return nil
+	}
 	var cut line
 	for _, p := range l {
-		text := []rune(p.text)
-		if len(text) >= width {
-			return cut.add(p.style, string(append(text[:max(0, width-1)], '…')[:max(0, width)]))
+		for i, r := range p.text {
+			if cellsOf(r) >= width { // which is 2 if half of a wide character would have fitted
+				return cut.add(p.style, p.text[:i]+"…"+strings.Repeat(" ", width-1))
+			}
+			width -= cellsOf(r)
 		}
-		cut, width = append(cut, p), width-len(text)
+		cut = append(cut, p)
 	}
 	return cut
 }

@@ -150,14 +150,14 @@ func (m *monitor) text() string {
 // topHeader says whether the topology is healthy, and if not, why.
 func topHeader(t tracker.Topology, cluster string, width int) []line {
 	const mostProblems = 3
-	verdict := styled(green, "✓ healthy")
-	switch t.Health {
-	case "degraded":
+	verdict := styled(yellow, "? unknown")
+	switch {
+	case t.Health == "healthy" && !t.Stale: // or that is only what a silent master said last
+		verdict = styled(green, "✓ healthy")
+	case t.Health == "degraded":
 		verdict = styled(yellow, "! degraded")
-	case "down":
+	case t.Health == "down":
 		verdict = styled(red, "✗ down")
-	case "unknown":
-		verdict = styled(yellow, "? unknown")
 	}
 	title := styled(bold, t.Name).add(plain, " on "+cluster+"  ").join(verdict).
 		add(faint, fmt.Sprintf("  %s, %s", t.Status.State, counted(t.Status.Restores, "restore")))

@@ -256,7 +256,7 @@ func (v *view) headline(r healthmgr.Record, width int) line {
 // stopwatch writes a time as minutes and seconds.
 func stopwatch(d time.Duration) string {
 	if d <= -time.Second {
-		return "-" + stopwatch(-d)
+		return "-" + stopwatch(d.Abs())
 	}
 	return fmt.Sprintf("%d:%02d", d/time.Minute, d%time.Minute/time.Second)
 }

@@ -110,6 +110,41 @@ func TestStaleFiguresAreDatedAndNotCharted(t *testing.T) {
 	}
 }
 
+func TestAStaleTopologyIsNeverCalledHealthy(t *testing.T) {
+	for stale, want := range map[bool]string{false: "✓ healthy", true: "? unknown"} {
+		if got := topHeader(tracker.Topology{Health: "healthy", Stale: stale}, "local", 79)[0].encode(false); !strings.Contains(got, want) {
+			t.Errorf("with stale %v, got %q, want %q in it", stale, got, want)
+		}
+	}
+}
+
+func TestUsersTextIsShownAndNeverObeyedByTheTerminal(t *testing.T) {
+	hostile := func(name string) string { return name + "\x1b]0;title\a\x1b[2J\u009b1m\r\u202e<b>" }
+	v, topology := newView(time.Minute), pressedTopology()
+	topology.Name, topology.Problems, topology.Status.Waiting = hostile("name"), []string{hostile("problem")}, hostile("wait")
+	topology.Components[0].Name, topology.Status.Containers[0].Node = hostile("spout"), hostile("host")
+	v.observe(0, topology, []healthmgr.Record{{Component: hostile("bolt"), Reason: hostile("key"), Measured: hostile("result")}})
+	text := strings.Join(plainText(v.render(topHeader(topology, "local", 120), nil, 120, 40)), " ")
+	for _, name := range []string{"name", "problem", "wait", "spout", "host", "bolt", "key", "result"} {
+		if !strings.Contains(text, name+"<b>") {
+			t.Errorf("%s<b> is not in %q", name, text)
+		}
+	}
+	if strings.ContainsAny(text, "\x1b\a\r\u009b\u202e") {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestALineIsFittedByColumnsAndNotByCharacters(t *testing.T) {
+	for text, want := range map[string]string{
+		"abcdef": "abcdef|", "abcdefg": "abcde…|", "東京": "東京  |", "東京都庁": "東京… |", "a東京都庁": "a東京…|", "e\u0301🙂": "e\u0301🙂   |",
+	} {
+		if got := styled(plain, text).fit(6).add(plain, "|").encode(false); got != want {
+			t.Errorf("%q in 6 columns is %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAChartKeepsPeaksAndLeavesTheUnknownBlank(t *testing.T) {
 	c := newView(0).instances
 	c.points = []point{{0, 0}, {25, 10}, {26, 1}, {35, math.NaN()}, {45, 5}}
