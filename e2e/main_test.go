@@ -54,7 +54,7 @@ func runSuite(m *testing.M) (err error) {
 		return servers, err
 	})
 	suite.build = sync.OnceValue(func() error {
-		build := exec.Command("go", "build", "-o", suite.dir, "../cmd/egret", "../examples/wordcount", "../examples/billing", "./internal/ledger")
+		build := exec.Command("go", "build", "-o", suite.dir, "../cmd/egret", "../examples/wordcount", "../examples/billing", "./internal/ledger", "./internal/hotkey")
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("%v: %w\n%s", build, err, output)
 		}
@@ -67,7 +67,7 @@ func runSuite(m *testing.M) (err error) {
 	return errors.Join(err, os.RemoveAll(suite.dir))
 }
 
-// program gives the path of egret, wordcount, billing or ledger.
+// program gives the path of egret, or of a topology that runSuite builds.
 func program(t *testing.T, name string) string {
 	t.Helper()
 	must(t, suite.build())
