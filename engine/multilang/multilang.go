@@ -43,10 +43,13 @@ type Shell struct {
 
 	// A spout has none of these.
 	bolt      *engine.Bolt
-	bolts     *engine.Local[*bolt]
+	bolts     *engine.Local[*slot]
 	inputs    [][]string // the fields of each
 	tickEvery time.Duration
 }
+
+// A slot lets handlers find their bolt. It has no Close, since the runtime closes the bolt as its operator.
+type slot struct{ bolt bolt }
 
 // AddSpout adds a shell spout, which is an [engine.AckedSpout]. The command's Parameters are added to the
 // configuration that it is given.
@@ -65,14 +68,14 @@ func AddBolt(t *engine.Topology, name string, command engine.Command, streams []
 	b := engine.AddBolt(t, name, options...)
 	s := add(t, b, command, streams)
 	s.bolt = b
-	s.bolts = engine.PerInstance(b, func(*engine.Context) (*bolt, error) { return new(bolt), nil })
+	s.bolts = engine.PerInstance(b, func(*engine.Context) (*slot, error) { return new(slot), nil })
 	backstage.Operate(t, name, plan.Bolt, func(ctx context.Context, env *instance.Env, base instance.Operator) (instance.Operator, error) {
 		c := ctx.(*engine.Context)
 		session, err := s.start(c, env, true)
 		if err != nil {
 			return nil, err
 		}
-		return s.bolts.Get(c).open(session, base.(instance.Bolt)), nil
+		return s.bolts.Get(c).bolt.open(session, base.(instance.Bolt)), nil
 	})
 	if every := command.Parameters[keyTick]; every != nil {
 		seconds, err := strconv.ParseFloat(fmt.Sprint(every), 64)
@@ -109,7 +112,7 @@ func Feed[T any](s *Shell, input engine.Input[T]) {
 	stream := input.Stream()
 	s.inputs = append(s.inputs, stream.Fields())
 	engine.Handle(s.bolt, input, func(c *engine.Context, tuple T) error {
-		return s.bolts.Get(c).take(engine.RowOf(stream, tuple))
+		return s.bolts.Get(c).bolt.take(engine.RowOf(stream, tuple))
 	})
 }
 
@@ -120,7 +123,7 @@ func (s *Shell) Tick(every time.Duration) {
 		return
 	}
 	s.tickEvery = every
-	s.bolt.OnTick(every, func(c *engine.Context) error { return s.bolts.Get(c).tick() })
+	s.bolt.OnTick(every, func(c *engine.Context) error { return s.bolts.Get(c).bolt.tick() })
 }
 
 // IsSpout reports whether the shell is a spout.

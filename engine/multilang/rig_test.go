@@ -99,7 +99,10 @@ func run(t *testing.T, top *engine.Topology) *rig {
 	})
 	r.must(err)
 	t.Cleanup(func() {
-		if r.Close(); t.Failed() {
+		if r.Close(); strings.Contains(r.logged(), "closing failed") {
+			t.Error("an instance could not be closed")
+		}
+		if t.Failed() {
 			t.Log(r.logged())
 		}
 	})
