@@ -3,13 +3,17 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 FUZZ_TIME ?= 10s
 
-.PHONY: build dist test test-long soak fuzz bench bench-growth lint tools
+.PHONY: build dist promises test test-long soak fuzz bench bench-growth lint tools
 
 build:
 	CGO_ENABLED=0 go build -o bin/egret ./cmd/egret
 
 dist:
 	@bash scripts/dist.sh $(VERSION)
+
+# Writes down new exported names, flags and routes in promises/, and the help in docs/commands.md.
+promises:
+	EGRET_RECORD_PROMISES=1 CGO_ENABLED=0 go test -count=1 -run 'Kept$$|ReferenceIsTheHelp' ./promises ./internal/cli
 
 # Every test but the long ones, once. With CI=true, a skipped test is a failure.
 test: tools
