@@ -4,6 +4,11 @@ A script builds a topology with `TopologyBuilder`, and `egret submit CLUSTER job
 process that runs the script again, with the same arguments, so the script must build the same topology each time.
 """
 
+import sys
+
+if sys.version_info < (3, 9):  # noqa: UP036
+    raise ImportError(f"Egret needs Python 3.9 or later, and {sys.executable} is {sys.version.split()[0]}")
+
 from .bolt import Bolt, Reject, Tuple
 from .component import ComponentSpec, GlobalStreamId
 from .context import TopologyContext
