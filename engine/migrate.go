@@ -21,6 +21,10 @@ func Migrate[Old, New any](t *Topology, component string, convert func(Old) (New
 		t.failf("a migration of %s: %w", component, err)
 		return
 	}
+	if olds.Type().String() == news.Type().String() {
+		t.failf("a migration of %s would never run, as both of its types are stored as %v; rename the field whose meaning changes",
+			component, olds.Type())
+	}
 	apply := func(to, stored []byte) ([]byte, error) {
 		err := instance.Guard(func() error {
 			var old Old

@@ -88,9 +88,10 @@ func TestAMigrationThatFailsIsReported(t *testing.T) {
 	})
 }
 
-func TestAMigrationMustNameAComponent(t *testing.T) {
+func TestAMigrationThatCouldNeverRunIsRefused(t *testing.T) {
 	top, _ := tallying(new(feed[int]), func(*bool) int { return 0 })
 	Migrate(top, "cuont", func(int) (bool, error) { return false, nil })
+	Migrate(top, "count", func(euros int) (int64, error) { return 100 * int64(euros), nil })
 	_, err := top.build()
-	wantMention(t, err, `did you mean "count"`)
+	wantMention(t, err, `did you mean "count"`, "both of its types are stored as int64")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,10 @@ func (s Submission) Store(ctx context.Context, state statemgr.Manager, files sto
 
 // Succeed is Store for a submission that takes the place of one whose job has ended, and that has left a record.
 func (s Submission) Succeed(ctx context.Context, state statemgr.Manager, files storage.Storage, left *record.Record) error {
-	r := &record.Record{Paused: left.Paused, Activated: left.Activated, Restores: left.Restores, LastEpoch: left.LastEpoch}
+	r := &record.Record{Paused: left.Paused, Activated: left.Activated, Restores: left.Restores, LastEpoch: left.LastEpoch, OnTrial: true}
+	if !left.Published() {
+		r.Unsettled = append(slices.Clone(left.Unsettled), left.Submission)
+	}
 	if err := s.storeFiles(ctx, files, r); err != nil {
 		return err
 	}

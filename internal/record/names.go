@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/scheduler"
 )
 
 // A Topology is the full name of a topology within its cluster.
@@ -17,16 +16,19 @@ type Topology struct {
 	Name string `json:"name"`
 }
 
+// maxJob is the longest name that schedulers take.
+const maxJob = 96
+
 // Job is its name in the scheduler, such as egret~billing~live~words. A job's name can have no dot, and a topology's
 // no tilde, so one stands for the other. A name that fills the limit ends in a hash, and no other is that long.
 func (t Topology) Job() string {
 	job := strings.Join([]string{"egret", t.Role, t.Env, strings.ReplaceAll(t.Name, ".", "~")}, "~")
-	if len(job) < scheduler.MaxJobName {
+	if len(job) < maxJob {
 		return job
 	}
 	sum := sha256.Sum256([]byte(job))
 	tail := fmt.Sprintf("~%x", sum[:10])
-	return job[:scheduler.MaxJobName-len(tail)] + tail
+	return job[:maxJob-len(tail)] + tail
 }
 
 // Node is its record's path in the state manager. With an empty Name, it is the parent of the environment's records.

@@ -27,6 +27,10 @@ type Record struct {
 	Activated time.Time   `json:"activated,omitzero"`  // when the spouts were first allowed to read
 	Config    plan.Config `json:"config,omitempty"`    // takes precedence over the submission's
 
+	// These hold from an upgrade until the submission's first commit.
+	OnTrial   bool     `json:"on_trial,omitempty"`
+	Unsettled []string `json:"unsettled,omitempty"` // earlier submissions, whose sinks may have open transactions
+
 	Plan       string         `json:"plan"`              // the stored plan that runs, or that a restore would run
 	Members    map[int]Member `json:"members,omitempty"` // by container
 	Lost       []int          `json:"lost,omitempty"`    // containers that fell silent, and are to be restarted

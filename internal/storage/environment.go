@@ -72,7 +72,7 @@ func findKeys() (Credentials, error) {
 		return Credentials{}, fmt.Errorf("%s: Egret does not assume roles; "+
 			`run eval "$(aws configure export-credentials --format env)" first`, from)
 	}
-	keys, err := new(credentials.FileAWSCredentials).Retrieve()
+	keys, err := new(credentials.FileAWSCredentials).RetrieveWithCredContext(nil)
 	switch {
 	case err == nil:
 		return Credentials{AccessKey: keys.AccessKeyID, SecretKey: keys.SecretAccessKey, SessionToken: keys.SessionToken}, nil

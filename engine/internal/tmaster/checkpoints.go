@@ -19,7 +19,7 @@ func (w *world) startCheckpoint(now time.Time) *move {
 	case r.Change == nil && w.ended():
 		kind = record.FinalMarker
 	case r.Change != nil && r.Change.Phase == record.Retire, // which waits only for an earlier one
-		w.wanted <= last.ID && now.Sub(later(r.Since, last.Time)) < w.settings().CheckpointInterval:
+		w.wanted <= last.ID && now.Sub(later(r.Since, last.Time)) < w.checkpointInterval():
 		return nil
 	case w.checkpoint != nil:
 		// A file stays for as long as one of its shards has not changed. Start afresh when they are mostly waste.
@@ -31,6 +31,14 @@ func (w *world) startCheckpoint(now time.Time) *move {
 	m.Marker = record.Marker{ID: r.Marker.ID + 1, Kind: kind, Epoch: w.plan().Epoch}
 	m.Pending = &record.Pending{Marker: m.Marker, Since: now, Containers: w.plan().IDs()}
 	return m
+}
+
+func (w *world) checkpointInterval() time.Duration {
+	const longestTrial = 10 * time.Second // an upgrade waits for it
+	if w.record.OnTrial {
+		return min(w.settings().CheckpointInterval, longestTrial)
+	}
+	return w.settings().CheckpointInterval
 }
 
 // ended reports whether all the input that there will ever be has been read.
@@ -66,7 +74,7 @@ func (w *world) commit(now time.Time) *move {
 		Time: now, Took: now.Sub(p.Since), Final: p.Kind == record.FinalMarker,
 	})
 	m.Checkpoints = m.Checkpoints[max(len(m.Checkpoints)-w.settings().CheckpointsRetained, 0):]
-	m.Pending, m.Streak = nil, 0
+	m.Pending, m.Streak, m.OnTrial, m.Unsettled = nil, 0, false, nil
 	return m
 }
 

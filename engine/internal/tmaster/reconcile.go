@@ -146,7 +146,11 @@ func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
 		return nil
 	}
 	if differs {
-		if err := r.Scheduler.Update(r.ctx, name, job.Version, set); err != nil {
+		err := r.Scheduler.Update(r.ctx, name, job.Version, set)
+		if noRoom, ok := errors.AsType[*scheduler.NoRoomError](err); ok && order.moving && launch.ContainerID(noRoom.Container) == 0 {
+			order.moving = false // the rest does not wait for the master's successor
+			return r.carryOut(order, restarted)
+		} else if err != nil {
 			return err
 		}
 	}

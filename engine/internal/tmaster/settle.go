@@ -3,6 +3,7 @@ package tmaster
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
@@ -40,7 +41,7 @@ func (r *reign) settle() {
 			before++
 		}
 		if err = r.fence(rec.Attempt - 1); err == nil {
-			err = r.settleSinks(from, before)
+			err = r.settleSinks(from, before, rec.Unsettled)
 		}
 		if err == nil && final {
 			r.pilot.step() // to judge its last action
@@ -79,14 +80,24 @@ func (r *reign) fence(attempt int) error {
 	return err
 }
 
-func (r *reign) settleSinks(from *checkpoint.Checkpoint, before int) (err error) {
+func (r *reign) settleSinks(from *checkpoint.Checkpoint, before int, earlier []string) (err error) {
 	defer func() { r.note(awaySink, err) }()
 	if err := r.publish(r.ctx, from); err != nil {
 		return err
 	}
+	for _, submission := range earlier {
+		if err := r.discard(submission, math.MaxInt); err != nil {
+			return err
+		}
+	}
+	return r.discard(r.Submission, before)
+}
+
+// discard aborts the open transactions of a submission's attempts before a given one.
+func (r *reign) discard(submission string, before int) error {
 	for i, c := range r.Program.Logical.Components {
 		if abort := r.Program.Components[i].Abort; abort != nil {
-			if err := instance.Guard(func() error { return abort(r.ctx, instance.Scope(r.Submission, c.Name), before) }); err != nil {
+			if err := instance.Guard(func() error { return abort(r.ctx, instance.Scope(submission, c.Name), before) }); err != nil {
 				return fmt.Errorf("%s cannot discard unpublished output: %w", c.Name, err)
 			}
 		}

@@ -120,8 +120,8 @@ func (c *Client) checkJob(ctx context.Context, name string, r *record.Record) er
 }
 
 func (c *Client) jobGone(name string) error {
-	return fmt.Errorf("the scheduler no longer has the job of %s; run %s, which keeps its checkpoints, "+
-		"and submit it again", name, c.command("kill", name))
+	return fmt.Errorf("the scheduler no longer has the job of %s; start it again from its last checkpoint with %s FILE, "+
+		"or end it with %s", name, c.command("upgrade", name), c.command("kill", name))
 }
 
 func justSubmitted(r *record.Record) bool { return r.Term == 0 && time.Since(r.Since) < startTime }

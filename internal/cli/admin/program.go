@@ -37,6 +37,7 @@ type Program struct {
 	submitted bool
 	config    plan.Config
 	secrets   []string
+	dir       string // in which it runs, if that is not the present folder
 }
 
 // Describe builds the program if need be, and asks it for its topology.
@@ -166,6 +167,9 @@ func (p Program) describe(ctx context.Context, executable, name, to string) (*la
 	defer cancel()
 	cmd := exec.CommandContext(bounded, executable, p.Args...)
 	cmd.Args[0], cmd.Env = name, os.Environ()
+	if _, err := os.Stat(p.dir); err == nil {
+		cmd.Dir = p.dir
+	}
 	for key, value := range p.Env {
 		cmd.Env = append(cmd.Env, key+"="+value)
 	}

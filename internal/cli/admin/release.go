@@ -48,8 +48,10 @@ func (c *Client) assemble(ctx context.Context, request SubmitRequest, earlier ma
 		return r, nil, err
 	}
 	p := request.Program
-	r.Spec.Program = record.Program{Args: p.Args, Env: p.Env, Secrets: slices.Sorted(maps.Keys(r.secrets))}
-	r.Spec.Program.Dir, _ = os.Getwd() // without one, relative paths mean nothing here either
+	r.Spec.Program = record.Program{Args: p.Args, Env: p.Env, Dir: p.dir, Secrets: slices.Sorted(maps.Keys(r.secrets))}
+	if p.dir == "" {
+		r.Spec.Program.Dir, _ = os.Getwd() // without one, relative paths mean nothing here either
+	}
 	p.submitted, p.config, p.secrets = true, request.Config, r.Spec.Program.Secrets
 	p.Env = maps.Clone(r.secrets)
 	maps.Copy(p.Env, request.Program.Env)

@@ -44,7 +44,12 @@ func (u *upgrade) run(ctx context.Context) (control.State, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollBackTimeout)
 	defer cancel()
 	outcome, failure := u.rollBack(ctx)
-	if failure != nil {
+	if u.savepoint != "" {
+		err = fmt.Errorf("%w\nIts state from before is in the savepoint %s", err, u.savepoint)
+	}
+	if errors.Is(failure, errKilled) {
+		return "", fmt.Errorf("%s: %w", u.name, failure)
+	} else if failure != nil {
 		return "", fmt.Errorf("%w\n%s could not be rolled back: %v\nIts state is safe; upgrade it again, with the old code or the new",
 			err, u.name, failure)
 	}
@@ -58,15 +63,15 @@ func (u *upgrade) getReady(ctx context.Context) (job scheduler.Job, err error) {
 	if job, err = u.upload(ctx, u.next); err != nil {
 		return job, err
 	}
-	// Code that keeps failing may never reach another checkpoint. It is saved once it has stopped.
-	if r := u.old.record; r.Phase == record.Running && r.Streak == 0 && u.checkJob(ctx, u.name, r) == nil {
+	// One that may never reach another checkpoint is saved once it has stopped.
+	if u.old.steady {
 		u.savepoint, err = u.Savepoint(ctx, u.name)
 	}
 	return job, err
 }
 
 func (u *upgrade) switchOver(ctx context.Context, job scheduler.Job) (control.State, error) {
-	stopped, err := u.halt(ctx, u.old.record.Streak == 0)
+	stopped, err := u.halt(ctx, u.old.steady)
 	if err != nil {
 		return "", err
 	}
@@ -90,11 +95,11 @@ func (u *upgrade) switchOver(ctx context.Context, job scheduler.Job) (control.St
 // halt ends the topology's job, and gives the record that it leaves. If it is patient, the master takes a last
 // checkpoint with the spouts paused, so that nothing is processed twice.
 func (u *upgrade) halt(ctx context.Context, patient bool) (*record.Record, error) {
-	r, err := u.Record(ctx, u.name)
+	r, err := u.current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if patient = patient && r.Phase == record.Running && u.checkJob(ctx, u.name, r) == nil; patient {
+	if patient && r.Phase == record.Running {
 		if _, err := ask(ctx, u.Client, u.name, control.Stop, control.StopRequest{Upgrade: true, Drain: true}, "the last checkpoint"); err != nil {
 			if _, ended := errors.AsType[*EndedError](err); !ended {
 				return nil, err
@@ -107,7 +112,18 @@ func (u *upgrade) halt(ctx context.Context, patient bool) (*record.Record, error
 	if err := u.Scheduler.Kill(ctx, u.Topology(u.name).Job()); err != nil {
 		return nil, err
 	}
-	return u.Record(ctx, u.name)
+	return u.current(ctx)
+}
+
+var errKilled = errors.New("it was killed during the upgrade")
+
+// current gives the topology's record, unless someone has killed it.
+func (u *upgrade) current(ctx context.Context) (*record.Record, error) {
+	r, err := u.Record(ctx, u.name)
+	if errors.Is(err, ErrNotFound) || err == nil && r.Killed && !r.Upgrading {
+		return nil, errKilled
+	}
+	return r, err
 }
 
 // replace starts a submission in the place of one whose job has ended.
@@ -127,7 +143,7 @@ func (u *upgrade) replace(ctx context.Context, stopped *record.Record, s launch.
 
 // rollBack leaves the topology running, with the old code unless the new has committed after all, and says how.
 func (u *upgrade) rollBack(ctx context.Context) (outcome string, err error) {
-	r, err := u.Record(ctx, u.name)
+	r, err := u.current(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -22,6 +22,7 @@ const (
 	AwayState     = "state manager"
 	AwayScheduler = "scheduler"
 	AwayStorage   = "storage"
+	AwaySink      = "sink"
 )
 
 // Status says how a topology stands, as long as its master or the state manager answers.

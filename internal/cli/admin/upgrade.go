@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
@@ -83,6 +84,7 @@ func (c *Client) lockUpgrade(ctx context.Context, name string) (statemgr.Lease, 
 type present struct {
 	release
 	record *record.Record
+	steady bool // it can be expected to commit another checkpoint
 }
 
 func (c *Client) running(ctx context.Context, name string) (p present, err error) {
@@ -91,7 +93,7 @@ func (c *Client) running(ctx context.Context, name string) (p present, err error
 	} else if p.record.Killed && !p.record.Upgrading {
 		return p, &EndedError{Name: name, Killed: true}
 	}
-	p.Topology, p.ID = c.Topology(name), p.record.Submission
+	p.Topology, p.ID, p.steady = c.Topology(name), p.record.Submission, c.steady(ctx, name, p.record)
 	spec, err := record.Read[record.Spec](ctx, c.Storage, p.Topology.Folder(p.ID).Spec())
 	if err != nil {
 		return p, err
@@ -122,16 +124,29 @@ func (c *Client) running(ctx context.Context, name string) (p present, err error
 	return p, err
 }
 
+// steady waits through a change of master, and no longer.
+func (c *Client) steady(ctx context.Context, name string, r *record.Record) bool {
+	if r.Phase != record.Running || r.Streak > 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTime)
+	defer cancel()
+	status, err := ask(ctx, c, name, control.GetStatus, struct{}{}, "its status")
+	return err == nil && status.Away[AwayStorage]+status.Away[AwayState]+status.Away[AwaySink] == ""
+}
+
 // successor makes the release that is to follow the present one, and checks that it can.
 func (c *Client) successor(ctx context.Context, old present, request SubmitRequest) (next release, result Upgraded, err error) {
 	given := request.Config
 	request.Config = old.Spec.Overrides.With(given) // a topology file may refer to any of these
+	// From another folder, a relative path would name other files, and sources would read them from the start.
+	request.Program.dir = old.Spec.Program.Dir
 	next, d, err := c.assemble(ctx, request, old.secrets)
 	if err != nil {
 		return next, result, err
 	}
 	l := d.Logical
-	if result.Changes, err = compareState(old.Spec.Logical, l, request.DropState); err != nil {
+	if result.Changes, err = c.checkSuccessor(ctx, old, l, request.DropState); err != nil {
 		return next, result, fmt.Errorf("%s cannot be upgraded, and is left as it is:\n%w", request.Name, err)
 	}
 	if request.Policy == nil && old.Spec.Policy.File != "" {
@@ -148,30 +163,47 @@ func (c *Client) successor(ctx context.Context, old present, request SubmitReque
 	}
 	result.Overridden, err = c.prepare(ctx, &next, request, d, survivors(old.Packing, l))
 	result.Name, result.Before, result.Packing = request.Name, old.Packing, next.Packing
-	if err == nil && old.record.Phase != record.Running { // what is stored may then be older than its code, or unpublished
-		var last *checkpoint.Checkpoint
-		if last, err = c.lastState(ctx, old.record); last != nil {
-			err = last.Without(request.DropState).Fits(l)
-		}
-	}
 	return next, result, err
 }
 
-// compareState says what will happen to each component's state, or why it cannot be kept.
-func compareState(old, l *plan.Logical, drop []string) (changes []string, err error) {
+// checkSuccessor says what will happen to each component's state, or why the new code could not take over.
+func (c *Client) checkSuccessor(ctx context.Context, old present, l *plan.Logical, drop []string) (changes []string, err error) {
+	if nodes, err := c.Scheduler.Nodes(ctx); err != nil {
+		return nil, err
+	} else if len(nodes) == 0 {
+		return nil, fmt.Errorf("no node would take its containers; egret doctor %s says why", c.Label())
+	}
+	var state []checkpoint.Component
+	if old.steady {
+		for _, c := range old.Spec.Logical.Components {
+			state = append(state, checkpoint.Component{Name: c.Name, State: c.State, KeyGroups: c.KeyGroups})
+		}
+	} else if last, err := c.lastState(ctx, old.record); err != nil {
+		return nil, err
+	} else if last != nil { // which may be older than the code, or have output to publish
+		if err := last.Without(drop).Fits(l); err != nil {
+			return nil, err
+		}
+		state = slices.DeleteFunc(slices.Clone(last.Components), func(c checkpoint.Component) bool { return len(c.Files) == 0 })
+	}
 	for _, name := range drop {
-		if old.Index(name) < 0 {
-			err = errors.Join(err, fmt.Errorf("--drop-state: %w", old.Unknown(name)))
+		if old.Spec.Logical.Index(name) < 0 && !slices.ContainsFunc(state, func(c checkpoint.Component) bool { return c.Name == name }) {
+			err = errors.Join(err, fmt.Errorf("--drop-state: %w", old.Spec.Logical.Unknown(name)))
 		}
 	}
-	for _, c := range old.Components {
+	changes, refusal := compareState(state, l, drop)
+	return changes, errors.Join(err, refusal)
+}
+
+func compareState(state []checkpoint.Component, l *plan.Logical, drop []string) (changes []string, err error) {
+	for _, c := range state {
 		if c.State == "" {
 			continue
 		} else if slices.Contains(drop, c.Name) {
 			changes = append(changes, fmt.Sprintf("The state of %s is dropped.", c.Name))
 			continue
 		}
-		e, refusal := checkpoint.Component{Name: c.Name, State: c.State, KeyGroups: c.KeyGroups}.Evolve(l)
+		e, refusal := c.Evolve(l)
 		if err = errors.Join(err, refusal); e != nil && len(e.Changes) > 0 {
 			changes = append(changes, fmt.Sprintf("The state of %s %s.", c.Name, strings.Join(e.Changes, ", ")))
 		}

@@ -34,10 +34,15 @@ func main() {
 		count(t, "count", func(s *reshaped) (int, error) { s.N++; return s.N, nil })
 	case "failing":
 		count(t, "count", func(*reshaped) (int, error) { return 0, errors.New("the new code has a bug") })
-	case "retyped", "migrated":
+	case "retyped", "migrated", "stuck":
 		count(t, "count", func(s *retyped) (int, error) { s.N++; return int(s.N), nil })
-		if version == "migrated" {
-			engine.Migrate(t, "count", func(n int) (float64, error) { return float64(n), nil })
+		if version != "retyped" {
+			engine.Migrate(t, "count", func(n int) (float64, error) {
+				if version == "stuck" {
+					time.Sleep(time.Hour)
+				}
+				return float64(n), nil
+			})
 		}
 	case "renamed":
 		count(t, "tally", func(s *retyped) (int, error) { s.N++; return int(s.N), nil })
