@@ -59,7 +59,7 @@ func openShop(t *testing.T, policy string) *shop {
 
 func (s *shop) send(partition int, value string) {
 	s.client.Produce(s.t.Context(), &kgo.Record{Partition: int32(partition), Value: []byte(value)}, func(_ *kgo.Record, err error) {
-		if err != nil {
+		if err != nil && s.t.Context().Err() == nil { // the end of the test cancels those under way
 			s.t.Error(err)
 		}
 	})

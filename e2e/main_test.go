@@ -19,7 +19,8 @@ import (
 )
 
 // atOnce is how many tests run side by side unless -parallel is given. They mostly wait, so two cores carry that
-// many, and with more the timed ones would measure each other.
+// many, and with more the timed ones would measure each other. Work that takes whole cores, such as compiling or
+// starting servers, comes before t.Parallel, and so is done alone.
 const atOnce = "8"
 
 // suite is what the tests share. Each part is made when it is first needed, and TestMain removes it all.

@@ -38,8 +38,8 @@ func newSecureSite(t *testing.T) *site {
 }
 
 func TestATopologyLivesItsWholeLifeOnASecureCluster(t *testing.T) {
-	t.Parallel()
 	s := newSecureSite(t)
+	t.Parallel()
 	s.configure("container: {instances: 3}")
 	s.env = append(s.env, steer.EnvSecret+"="+plantedSecret)
 	l := startLedger(s, effectivelyOnce(), []string{"--secret", steer.EnvSecret, "--container-number", "2"}, "--cost", tallyCost)
@@ -93,8 +93,8 @@ func (l *ledger) drain(node string) control.Status {
 }
 
 func TestANodeIsLeftBeforeItsDrainAndOneThatDiesCostsOneRestore(t *testing.T) {
-	t.Parallel()
 	servers := clustertest.Cluster(t, devcluster.NomadOptions{HeartbeatGrace: 10 * time.Second})
+	t.Parallel()
 	l := startLedger(newSite(t, servers), effectivelyOnce(), []string{"--container-number", "3", "--component-parallelism", "tally:3"})
 	before := l.awaitSteady() // with a container on each node
 

@@ -49,7 +49,6 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 }
 
 func TestTheKafkaTemplatePassesItsTestsOutsideTheCheckout(t *testing.T) {
-	t.Parallel()
 	output := newSite(t, nil).shell(t.TempDir(), `egret init 'New Job' --template kafka; cd 'New Job'
 		go vet ./...; go test ./...; egret policy test scenario.yaml; egret policy check policy.yaml --topology .`)
 	demoWant(t, output, `ok +\texample.com/new-job`, `policy.yaml: ok`)

@@ -154,7 +154,6 @@ func seeTheMasterGoAndReturn(b *browser, s *site, top *topology) {
 
 // The steps share a browser, which costs more to start than they do to run.
 func TestUIWithThirtyComponentsAndFiveHundredInstances(t *testing.T) {
-	t.Parallel()
 	s := newStandIn(t)
 	b := newBrowser(t)
 	for _, step := range []struct {

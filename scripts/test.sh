@@ -29,5 +29,5 @@ bash scripts/python.sh test || status=1
 # Many packages mostly wait for servers, so more of them run at once than there may be cores.
 go test -json -count=1 -p 4 $race "$@" "${core[@]}" | "${report[@]}" || status=1
 CGO_ENABLED=0 go test -json -count=1 -p 4 "$@" $rest | "${report[@]}" || status=1
-CGO_ENABLED=0 go test -json -count=1 -timeout 15m "$@" ./e2e/... | "${report[@]}" || status=1
+CGO_ENABLED=0 go test -json -count=1 -timeout 30m "$@" ./e2e/... | "${report[@]}" || status=1
 exit $status

@@ -19,6 +19,7 @@ func fullRecord() *Record {
 	marker := Marker{ID: 9, Kind: FullMarker, Epoch: 3}
 	return &Record{
 		Submission: "s", Revision: 40, Term: 2, Attempt: 3, Restores: 2, Phase: Running, Since: at,
+		OnTrial: true, Unsettled: []string{"r"}, Upgrading: true, Settled: true,
 		Paused: true, Killed: true, Activated: at, Config: plan.Config{"count:cost": "1ms"}, Plan: "plans/3",
 		Members:     map[int]Member{4: {math.MaxUint64, "peer", "web", "n1", 77, true}},
 		Lost:        []int{2},
