@@ -90,13 +90,13 @@ func TestATupleIsDeliveredUpToTheLimitAndRefusedBeyondIt(t *testing.T) {
 
 // It counts the whole process's allocations, so it must not run in parallel.
 func TestTheHotPathAllocatesNothingPerTuple(t *testing.T) {
-	const tuples = 100_000
+	const warmUp, tuples = 50_000, 100_000 // the containers are still starting as the first come
 	for _, containers := range []int{1, 3} {
 		synctest.Test(t, func(t *testing.T) {
 			var before, after runtime.MemStats
 			top, words, seen := New("hot"), strings.Fields("the quick brown fox jumps over a lazy dog"), 0
 			read := AddSpout(top, "read", script[string](func(_ *Context, n int) (string, error) {
-				if n == tuples {
+				if n == 2*warmUp+tuples { // and they begin to finish before the last
 					return "", io.EOF
 				}
 				return words[n%len(words)], nil
@@ -107,9 +107,9 @@ func TestTheHotPathAllocatesNothingPerTuple(t *testing.T) {
 			HandleKeyed(count, Fields(relayed, itself), func(_ *Context, n *int, _ string) error {
 				*n++
 				switch seen++; seen {
-				case 1:
+				case warmUp:
 					runtime.ReadMemStats(&before)
-				case tuples:
+				case warmUp + tuples:
 					runtime.ReadMemStats(&after)
 				}
 				return nil
