@@ -92,6 +92,19 @@ func TestTheYAMLExampleIsExactThroughARescaleAndAnUpgradeAndLeavesNoFiles(t *tes
 	}
 }
 
+func TestTheConnectorsOfATopologyFileAreIsolatedAtSubmission(t *testing.T) {
+	t.Parallel()
+	s, book := newSite(t, nil), prose(100)
+	s.writeBook("book", book)
+	b := bookRun{s.submitFile("isolated", filepath.Join(s.copyExample("yaml"), "topology.yaml"),
+		"--config-property", "egret.isolation=process", "--", "input="+s.path("books"), "output="+s.path("counts")), book}
+	if end := b.awaitFinished(); end.Restores != 0 {
+		t.Errorf("there were %d restores, the last for: %v", end.Restores, end.Failure)
+	}
+	must(t, os.RemoveAll(s.path("counts", "dead")))
+	b.checkCounts()
+}
+
 // useTemplate makes a project, and follows the steps at the top of its main file. Those end by adding one order.
 func useTemplate(t *testing.T, template, main string) (s *site, project, output string) {
 	s, dir := newSite(t, nil), t.TempDir()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -54,6 +55,9 @@ func conformance() map[string]func(*Topology, language) func(*rig) {
 		"direct streams and ticks":                             directAndTicks,
 		"what it prints is logged":                             printing,
 		"an error is a dead letter with its source position":   deadLetter,
+		"a bad record is a dead letter":                        badRecordPassed,
+		"a rejected tuple is a dead letter and is acked":       rejectedAndAcked,
+		"an error in closing is logged":                        closingFails,
 	}
 	for text, want := range map[string][]string{
 		"raise":   {"boom", "record 2"},
@@ -64,6 +68,14 @@ func conformance() map[string]func(*Topology, language) func(*rig) {
 		cases["it is reported and restarted after "+text] = func(top *Topology, add language) func(*rig) { return faulting(top, add, text, want) }
 	}
 	return cases
+}
+
+// ownCases lists, by language, the cases for hooks that the others lack.
+func ownCases() map[string]map[string]func(*Topology, language) func(*rig) {
+	return map[string]map[string]func(*Topology, language) func(*rig){
+		"python": {"a spout hears of a pause at once": pauseHeard, "the input ends once, after a last tick": endsOnce},
+		"c++":    {"an idle bolt hears of a new context": contextHeard},
+	}
 }
 
 func TestProcessesConform(t *testing.T) {
@@ -83,8 +95,9 @@ func TestProcessesConform(t *testing.T) {
 	}
 	for name, prepare := range languages {
 		t.Run(name, func(t *testing.T) {
-			add := prepare(t)
-			for name, build := range conformance() {
+			add, cases := prepare(t), conformance()
+			maps.Copy(cases, ownCases()[name])
+			for name, build := range cases {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
 					top := conformanceTopology(name)
@@ -428,6 +441,89 @@ func deadLetter(top *Topology, add language) func(*rig) {
 			r.t.Errorf("the letters are %+v", l)
 		}
 		if fmt.Sprint(got.all()) != "[[before] [after]]" {
+			r.t.Errorf("got %v", got.all())
+		}
+	}
+}
+
+func badRecordPassed(top *Topology, add language) func(*rig) {
+	letters := newMemorySink[DeadLetter]()
+	top.DeadLetters(letters)
+	got := watch(top, "got", add(top, "patchy", nil).stream("default").Shuffle())
+	return func(r *rig) {
+		r.finish(0)
+		if l := letters.output(); len(l) != 1 || l[0].Tuple != "two" || l[0].Record != 2 || !strings.Contains(l[0].Error, "no number") {
+			r.t.Errorf("the letters are %+v", l)
+		}
+		if fmt.Sprint(got.all()) != "[[1] [3]]" {
+			r.t.Errorf("got %v", got.all())
+		}
+	}
+}
+
+func rejectedAndAcked(top *Topology, add language) func(*rig) {
+	letters := newMemorySink[DeadLetter]()
+	top.DeadLetters(letters)
+	queue, picky := add(top, "queue", map[string]any{"count": 3}), add(top, "picky", nil)
+	picky.feed(queue.stream("default").Shuffle())
+	got, acked := watch(top, "got", picky.stream("default").Shuffle()), watch(top, "acked", queue.stream("acked").Shuffle())
+	return func(r *rig) {
+		r.finish(0)
+		if l := letters.output(); len(l) != 1 || l[0].Tuple != "[2]" || !strings.Contains(l[0].Error, "not two") {
+			r.t.Errorf("the letters are %+v", l)
+		}
+		if fmt.Sprint(numbersIn(got.all()), numbersIn(acked.all())) != "[1 3] [1 2 3]" {
+			r.t.Errorf("passed: %v\nacked: %v", got.all(), acked.all())
+		}
+	}
+}
+
+func (r *rig) awaitLogged(words string) {
+	r.t.Helper()
+	r.eventually("the log to say "+words, func() bool { return strings.Contains(r.log.String(), words) })
+}
+
+func closingFails(top *Topology, add language) func(*rig) {
+	top.SetConfig("mood", "sour")
+	faultyOver(top, add, "between")
+	return func(r *rig) {
+		r.finish(0)
+		if r.Close(); !strings.Contains(r.log.String(), "closing failed") { // on a loaded machine, its cause may be the time limit
+			r.t.Error("the error is not in its log")
+		}
+	}
+}
+
+func pauseHeard(top *Topology, add language) func(*rig) {
+	watch(top, "got", add(top, "quiet", nil).stream("default").Shuffle())
+	return func(r *rig) {
+		r.checkpoint()
+		r.setPaused(true)
+		r.awaitLogged("it is deactivated")
+		before := strings.Count(r.log.String(), "it is activated")
+		r.setPaused(false)
+		r.eventually("it to be activated", func() bool { return strings.Count(r.log.String(), "it is activated") > before })
+	}
+}
+
+func contextHeard(top *Topology, add language) func(*rig) {
+	top.SetCheckpointInterval(time.Hour)
+	add(top, "faulty", nil).feed(AddSpout(top, "idle", script[Row](func(*Context, int) (Row, error) { return Row{}, ErrIdle })).Shuffle())
+	return func(r *rig) {
+		r.running()
+		r.must(r.update(control.UpdateRequest{Config: plan.Config{"mood": "new"}}))
+		r.awaitLogged("the context has changed")
+	}
+}
+
+func endsOnce(top *Topology, add language) func(*rig) {
+	top.SetConfig("topology.tick.tuple.freq.secs", "3600")
+	rows, closing := rowsOf(top, []string{"n"}, row(1)), add(top, "closing", nil)
+	rows.SetEventTime(func(Row) time.Time { return time.Unix(1, 0) }, Watermarks{})
+	closing.feed(rows.Shuffle())
+	got := watch(top, "got", closing.stream("default").Shuffle())
+	return func(r *rig) {
+		if r.finish(0); fmt.Sprint(got.all()) != "[[tick] [end]]" {
 			r.t.Errorf("got %v", got.all())
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -90,9 +91,32 @@ func isolatedGo(top *Topology, class string, parameters map[string]any, options 
 			return nil
 		})
 	case "faulty":
-		bolt([]string{"text"}, misbehave)
+		b := bolt([]string{"text"}, misbehave)
+		PerInstance(b, func(c *Context) (moody, error) { return moody(c.Config("mood")), nil })
+	case "picky":
+		bolt([]string{"n"}, func(c *Context, out *Stream[Row], values []any) error {
+			if values[0] == int64(2) {
+				return Reject(errors.New("not two"))
+			}
+			out.Emit(c, row(values...))
+			return nil
+		})
+	case "patchy":
+		streams["default"] = AddSpout(top, class, script[Row](func(_ *Context, n int) (Row, error) {
+			return row(n + 1), []error{nil, BadRecord("two", errors.New("no number")), nil, io.EOF}[n]
+		}), options...)
+		streams["default"].fields = []string{"n"}
 	}
 	return s
+}
+
+type moody string
+
+func (m moody) Close() error {
+	if m == "sour" {
+		return errors.New("cannot close")
+	}
+	return nil
 }
 
 func misbehave(c *Context, out *Stream[Row], values []any) (err error) {
@@ -178,7 +202,10 @@ func (q *numberQueue) Close() error { return nil }
 
 // isolationCases are for what only Go has.
 func isolationCases() map[string]func(*Topology) func(*rig) {
-	return map[string]func(*Topology) func(*rig){"event time, windows and timers move with their keys": isolatedWindows}
+	return map[string]func(*Topology) func(*rig){
+		"event time, windows and timers move with their keys":  isolatedWindows,
+		"what a spout has read ahead is aimed by the new plan": aimedAhead,
+	}
 }
 
 func TestAnIsolatedInstanceHasAllThatAGoroutineHas(t *testing.T) {
@@ -187,6 +214,42 @@ func TestAnIsolatedInstanceHasAllThatAGoroutineHas(t *testing.T) {
 			top := conformanceTopology(name)
 			check := build(top)
 			check(launchLive(t, top))
+		})
+	}
+}
+
+func aimedAhead(top *Topology) func(*rig) {
+	numbers := AddSpout(top, "numbers", script[int](func(_ *Context, n int) (int, error) { return n, nil }), Isolated())
+	aimed := AddRowStream(numbers.Component(), "aimed", "n", "ballast")
+	ballast := strings.Repeat("x", 16<<10) // so that the spout is held up with tuples in hand
+	Fuse(numbers, func(c *Context, n int) error {
+		aimed.EmitTo(c, aimed.Instances(c)-1, row(n, ballast))
+		return nil
+	})
+	var sum, count, last atomic.Int64
+	Handle(AddBolt(top, "got", Parallelism(3)), aimed.Direct(), func(_ *Context, r Row) error {
+		time.Sleep(100 * time.Microsecond)
+		n := r.Values()[0].(int64)
+		sum.Add(n)
+		last.Store(n)
+		count.Add(1)
+		return nil
+	})
+	return func(r *rig) {
+		for instances := 2; instances >= 0; instances-- {
+			before := count.Load()
+			r.eventually("more tuples", func() bool { return count.Load() > before+600 })
+			if instances > 0 {
+				r.resize("got", instances)
+			}
+		}
+		if rec := r.record(); rec.Restores > 0 {
+			r.t.Fatal(rec.Failure)
+		}
+		r.setPaused(true)
+		r.eventually("each number to have come once", func() bool {
+			n := count.Load()
+			return last.Load() == n-1 && sum.Load() == n*(n-1)/2
 		})
 	}
 }

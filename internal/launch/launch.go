@@ -21,6 +21,9 @@ const (
 	// EnvJob holds a Job, as record.Encode gives it, in each of a topology's containers.
 	EnvJob = "EGRET_JOB"
 
+	// EnvProcess is set in a process that a container has started for an instance.
+	EnvProcess = "EGRET_PROCESS"
+
 	// Master is the name of the first master's container.
 	Master = "master-a"
 )

@@ -24,6 +24,13 @@ func (e *Env) Hold() *Hold {
 	return e.input
 }
 
+// Return undoes Hold for the tuple at hand, which the runtime then settles. The caller must forget the hold.
+func (e *Env) Return() {
+	if e.input != nil {
+		e.input.kept = false
+	}
+}
+
 // Tracked reports whether the tuple at hand is in any tree.
 func (e *Env) Tracked() bool { return e.input.Tracked() }
 

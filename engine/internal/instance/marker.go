@@ -38,6 +38,7 @@ func (t *Task) act() error {
 
 // conclude has the operator emit all that it holds outside its state, and if the input has ended, all that it will.
 func (t *Task) conclude(ended bool) error {
+	t.env.Ended = ended
 	err := t.driver.drain(ended)
 	if err == nil && ended {
 		err = t.tick(true)
@@ -46,7 +47,6 @@ func (t *Task) conclude(ended bool) error {
 		return err
 	}
 	t.env.aimAt(0)
-	t.env.Ended = ended
 	return t.operator.Flush()
 }
 

@@ -240,8 +240,16 @@ func (d *spoutDriver) release(index int) []byte {
 	return s.encode()
 }
 
-// switched takes up the splits that are new to the topology.
+// An aimer is a reader that reads ahead. Aimed reports whether it holds tuples whose receivers are already chosen.
+type aimer interface{ Aimed() bool }
+
+// switched takes up the splits that are new to the topology, and has what was aimed by the old plan read again.
 func (d *spoutDriver) switched(previous *plan.Physical, _ func(plan.TaskID) *stmgr.Handoff) error {
+	for _, s := range d.splits {
+		if r, ok := s.reader.(aimer); ok && r.Aimed() {
+			d.closeSplit(s)
+		}
+	}
 	for _, index := range d.owned() {
 		if index >= len(previous.Components[d.Component].Owners) {
 			d.add(index, newSplitState())

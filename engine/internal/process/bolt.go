@@ -17,7 +17,8 @@ const requestTime = 20 * time.Millisecond
 // A bolt is the host of a bolt or a sink, and stands in for its state too.
 type bolt struct {
 	*host
-	most    int // tuples in a request
+	most    int  // tuples in a request
+	ended   bool // it has been told that its input has, and has had no tuple since
 	lastID  int64
 	sweptAt time.Time
 	native  []byte
@@ -31,7 +32,7 @@ type held struct {
 
 func (b *bolt) Process(batch *stmgr.Batch) error {
 	from, to := b.env.Span()
-	to, b.env.At = min(to, from+b.most), from
+	to, b.env.At, b.ended = min(to, from+b.most), from, false
 	request, err := b.request(batch, from, to)
 	if err != nil {
 		return err
@@ -54,6 +55,9 @@ func (b *bolt) Process(batch *stmgr.Batch) error {
 	}
 	last, err := b.call(request, each)
 	if err != nil {
+		// The process will not settle a tuple that has failed, and a dead letter must be acked.
+		delete(b.held, Get[int64](request, "id"))
+		b.env.Return()
 		b.env.Derive(batch, from+min(max(Int(last, "at"), 0), to-from-1))
 		return err
 	}
@@ -149,14 +153,17 @@ func (b *bolt) callFreely(request Message) error {
 	return err
 }
 
-func (b *bolt) Tick() error { return b.callFreely(Message{"op": "tick"}) }
+func (b *bolt) Tick() error { return b.callFreely(Message{"op": "tick", "ended": b.env.Ended}) }
 func (b *bolt) Fire() error { return b.callFreely(Message{"op": "fire"}) }
 
 func (b *bolt) Flush() error {
 	if !Get[bool](b.client.Hello, "flush") {
 		return nil
 	}
-	return b.callFreely(Message{"op": "flush", "ended": b.env.Ended})
+	// Under event time the input ends twice: with its watermark, and at the last marker.
+	ends := b.env.Ended && !b.ended
+	b.ended = b.ended || ends
+	return b.callFreely(Message{"op": "flush", "ended": ends})
 }
 
 func (b *bolt) Prepare() (prepared []byte, ok bool, err error) {

@@ -125,7 +125,7 @@ func (c *Client) explain(op string, err error) error {
 	switch _, failedIO := errors.AsType[*os.SyscallError](err); {
 	case errors.Is(err, os.ErrDeadlineExceeded) && c.leaveBy.Load() != nil:
 		c.process.Stop(0)
-		return errors.New("it was stopped")
+		return fmt.Errorf("it was killed, as it had not answered %q within the %v that it has to stop", op, grace)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return c.process.Hung(fmt.Errorf("it has not answered %q for %v; if it needs longer, raise egret.process_timeout", op, time.Duration(c.timeout.Load())))
 	case failedIO || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
@@ -163,12 +163,19 @@ func ErrorMessage(err error) Message {
 // Ended is closed once the process has.
 func (c *Client) Ended() <-chan struct{} { return c.process.Done() }
 
-// Close asks the process to exit, and makes sure that it has.
-func (c *Client) Close() {
+// Close asks the process to exit, and makes sure that it has. It returns what went wrong with that request, and
+// not a failure that an earlier one has reported.
+func (c *Client) Close() error {
 	c.unwatch()
 	c.leaveBy.CompareAndSwap(nil, new(time.Now().Add(grace)))
 	c.extend()
-	_, _ = c.Call(Message{"op": "close"}, nil) // it may be broken already
+	c.mu.Lock()
+	sound := c.broken == nil
+	c.mu.Unlock()
+	_, err := c.Call(Message{"op": "close"}, nil)
 	c.conn.Close()
-	c.process.Stop(time.Until(*c.leaveBy.Load()))
+	if c.process.Stop(time.Until(*c.leaveBy.Load())); !sound {
+		return nil
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"os/exec"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,8 +56,9 @@ type host struct {
 	env    *instance.Env
 	client *Client
 	layout Layout
-	held   map[int64]held // the tracked tuples that the process has yet to settle
-	timer  any            // as of the last answer
+	held   map[int64]held   // the tracked tuples that the process has yet to settle
+	told   instance.Setting // the last that the process has heard of
+	timer  any              // as of the last answer
 
 	keys    atomic.Int64
 	metrics collector
@@ -90,8 +92,8 @@ func Open(env *instance.Env, c Component, w Wiring) (_ instance.Operator, err er
 func (h *host) open() error {
 	h.layout = Layout(Get[string](h.client.Hello, "layout"))
 	described, id := h.env.Plan(), h.env.Identity()
-	setting, _ := h.env.Setting()
-	m := contextMessage(setting)
+	h.told, _ = h.env.Setting()
+	m := contextMessage(h.told)
 	m["op"], m["topology"], m["component"], m["index"], m["key_groups"] = "open", h.env.Topology(), described.Name, h.env.Index, described.KeyGroups
 	m["submission"], m["attempt"], m["task"] = id.Submission, id.Attempt, id.Self.ID
 	var inputs []any
@@ -113,12 +115,21 @@ func contextMessage(s instance.Setting) Message {
 	return m
 }
 
+// Attend tells the process of a change in its setting, also if the task has nothing else to ask of it.
+func (h *host) Attend() error {
+	setting, renewed := h.env.Setting()
+	if !renewed || reflect.DeepEqual(setting, h.told) {
+		return nil
+	}
+	h.told = setting
+	_, err := h.client.Call(contextMessage(setting), nil)
+	return err
+}
+
 // call makes a request for the task, having told the process of any change in its setting.
 func (h *host) call(request Message, each func(Message)) (Message, error) {
-	if setting, changed := h.env.Setting(); changed {
-		if _, err := h.client.Call(contextMessage(setting), nil); err != nil {
-			return nil, err
-		}
+	if err := h.Attend(); err != nil {
+		return nil, err
 	}
 	if h.layout == Native {
 		request["time"], request["watermark"] = h.env.Time(), h.env.Watermark
@@ -166,9 +177,8 @@ func (h *host) Flush() error { return nil }
 
 func (h *host) Close() error {
 	h.stop()
-	h.client.Close()
-	h.polling.Wait()
-	return nil
+	defer h.polling.Wait()
+	return h.client.Close()
 }
 
 // An emitted is one emit message, whose tuples are being sent.

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/schema"
 )
 
@@ -21,7 +22,7 @@ const (
 	// Version is the protocol's.
 	Version = 1
 	// EnvProcess is set in the environment of a process that is to serve the protocol.
-	EnvProcess = "EGRET_PROCESS"
+	EnvProcess = launch.EnvProcess
 
 	descriptor = 3
 	maxMessage = 128 << 20

@@ -137,6 +137,18 @@ func (r *reader) emit(skip bool) {
 	}
 }
 
+// Aimed reports whether any tuple that is left over is for a chosen instance, which a switch may take away.
+func (r *reader) Aimed() bool {
+	for _, e := range r.emits {
+		for i := e.at; i < e.n; i++ {
+			if e.targets.At(i, -1) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (r *reader) Position() []byte { return r.layout.storePosition(r.position) }
 
 func (r *reader) Close() error {

@@ -80,25 +80,35 @@ func carriesBundle(path string) bool {
 }
 
 // unpack replaces a folder with one that only its owner can enter, and that holds the bundle at the end of a program.
-func unpack(program, dir string) (m manifest, err error) {
+func unpack(program, dir string) error {
+	archive, err := zip.OpenReader(program)
+	if err != nil {
+		return fmt.Errorf("the files in %s: %w", program, err)
+	}
+	defer archive.Close()
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.Mkdir(filepath.Join(dir, filesFolder), 0o700)); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, f := range archive.File {
+		if err := extract(root, f); err != nil {
+			return fmt.Errorf("unpacking %s into %s: %w", f.Name, dir, err)
+		}
+	}
+	return nil
+}
+
+// manifestOf reads the manifest of the bundle at the end of a program.
+func manifestOf(program string) (m manifest, err error) {
 	archive, err := zip.OpenReader(program)
 	if err != nil {
 		return m, fmt.Errorf("the files in %s: %w", program, err)
 	}
 	defer archive.Close()
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.Mkdir(filepath.Join(dir, filesFolder), 0o700)); err != nil {
-		return m, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return m, err
-	}
-	defer root.Close()
-	for _, f := range archive.File {
-		if err := extract(root, f); err != nil {
-			return m, fmt.Errorf("unpacking %s into %s: %w", f.Name, dir, err)
-		}
-	}
 	text, err := fs.ReadFile(archive, manifestName)
 	if err == nil {
 		err = json.Unmarshal(text, &m)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine"
+	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
 
@@ -70,7 +71,8 @@ func stored(t *testing.T, s Submission) (*topology, string) {
 	path, err := carry(t, s)
 	must(t, err)
 	dir := filepath.Join(t.TempDir(), "unpacked")
-	m, err := unpack(path, dir)
+	must(t, unpack(path, dir))
+	m, err := manifestOf(path)
 	must(t, err)
 	read, err := m.read()
 	must(t, err)
@@ -240,7 +242,8 @@ func TestUnpackingReplacesWhatIsThereAndStaysWithinItsFolder(t *testing.T) {
 	good, err := zipped(manifest{Name: "t.yaml"}, map[string]entry{})
 	must(t, err)
 	must(t, os.WriteFile("good", good, 0o700))
-	if m, err := unpack("good", "unpacked"); err != nil || m.Name != "t.yaml" || !carriesBundle("good") {
+	must(t, unpack("good", "unpacked"))
+	if m, err := manifestOf("good"); err != nil || m.Name != "t.yaml" || !carriesBundle("good") {
 		t.Errorf("got %+v, %v", m, err)
 	}
 	var bad bytes.Buffer
@@ -249,7 +252,7 @@ func TestUnpackingReplacesWhatIsThereAndStaysWithinItsFolder(t *testing.T) {
 	must(t, err)
 	must(t, w.Close())
 	must(t, os.WriteFile("bad", bad.Bytes(), 0o700))
-	if _, err := unpack("bad", "second"); err == nil || carriesBundle("bad") {
+	if err := unpack("bad", "second"); err == nil || carriesBundle("bad") {
 		t.Error("an archive that leads out of its folder is taken")
 	}
 	for _, name := range []string{"unpacked/files/stale", "escaped"} {
@@ -257,6 +260,23 @@ func TestUnpackingReplacesWhatIsThereAndStaysWithinItsFolder(t *testing.T) {
 			t.Errorf("%s exists", name)
 		}
 	}
+}
+
+func TestAnIsolatedInstanceLeavesItsContainersFilesAlone(t *testing.T) {
+	project(t, map[string]string{"unpacked/files/in-use": ""})
+	program, err := zipped(manifest{Name: "t.yaml", Text: `
+name: t
+spouts: [{id: in, connector: file, parameters: {path: /in}}]
+bolts: [{id: out, connector: discard}]
+streams: [{from: in, to: out}]
+`}, map[string]entry{})
+	must(t, err)
+	must(t, os.WriteFile("program", program, 0o700))
+	t.Setenv(launch.EnvProcess, "1")
+	_, err = load("program", "unpacked")
+	must(t, err)
+	_, err = os.Stat("unpacked/files/in-use")
+	must(t, err)
 }
 
 // describing begins a script that writes its own description, as the SDK would.

@@ -59,9 +59,17 @@ func privateFolder() (string, error) {
 	return filepath.Join(os.Getenv(variable), name), nil
 }
 
-// load unpacks the bundle at the end of a program into a folder, and builds its topology.
+// load unpacks the bundle at the end of a program into a folder, and builds its topology. An isolated instance finds
+// the files there, and must leave them alone, since its container's other processes are using them.
 func load(program, dir string) (*engine.Topology, error) {
-	m, err := unpack(program, dir)
+	var err error
+	if os.Getenv(launch.EnvProcess) == "" {
+		err = unpack(program, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := manifestOf(program)
 	if err != nil {
 		return nil, err
 	}

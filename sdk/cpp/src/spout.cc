@@ -73,7 +73,7 @@ void BasicSpout::read(OpenSplit& split, int most, detail::Answer& done) {
       }
       more = !outbox_.full() && std::chrono::steady_clock::now() < deadline;
     } catch (const BadRecord& bad) {
-      done.set("bad", true).set("record", bad.record).set("message", bad.what());
+      done.set("bad", std::map<std::string, std::string>{{"record", bad.record}, {"message", bad.what()}});
       more = false;
     } catch (...) {
       if (records == 0) throw;

@@ -204,6 +204,14 @@ class Ticker : public egret::Bolt {
 class Faulty : public egret::Bolt {
   egret::Stream out{this, {"text"}};
 
+  void context_changed() override {
+    if (config("mood") == "new") egret::log("the context has changed");
+  }
+
+  void close() override {
+    if (config("mood") == "sour") throw std::runtime_error("cannot close");
+  }
+
   void execute(const Tuple& tuple) override {
     auto text = tuple.get<std::string_view>(0);
     if (text == "print") {
@@ -224,11 +232,49 @@ class Faulty : public egret::Bolt {
   }
 };
 
+class Picky : public egret::Bolt {
+  egret::Stream out{this, {"n"}};
+
+  void execute(const Tuple& tuple) override {
+    if (tuple.get<int>(0) == 2) throw egret::Reject("not two");
+    out.emit(tuple.get<int>(0));
+  }
+};
+
+class Patchy : public egret::Spout<int> {
+  class Numbers : public Reader {
+   public:
+    Numbers(egret::Stream& out, int from) : out_(out), n_(from) {}
+
+    Next next() override {
+      if (n_ == 3) return Next::ended();
+      if (++n_ == 2) throw egret::BadRecord("two", "no number");
+      out_.emit(n_);
+      return Next::record();
+    }
+
+    int position() const override { return n_; }
+
+   private:
+    egret::Stream& out_;
+    int n_;
+  };
+
+  egret::Splits splits() override { return {{"all"}}; }
+
+  std::unique_ptr<Reader> open_split(const std::string&, std::optional<int> from) override {
+    return std::make_unique<Numbers>(out, from.value_or(0));
+  }
+
+  egret::Stream out{this, {"n"}};
+};
+
 }  // namespace
 
 int main() {
   using egret::component;
   return egret::serve({component<Echo>("echo"), component<Lines>("lines"), component<Split>("split"),
                        component<Count>("count"), component<Queue>("queue"), component<Flaky>("flaky"),
-                       component<Direct>("direct"), component<Ticker>("ticker"), component<Faulty>("faulty")});
+                       component<Direct>("direct"), component<Ticker>("ticker"), component<Faulty>("faulty"),
+                       component<Picky>("picky"), component<Patchy>("patchy")});
 }

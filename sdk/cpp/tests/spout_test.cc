@@ -124,8 +124,9 @@ TEST(a_bad_record_is_passed_over_with_what_it_emitted) {
   Playing split("a?b");
   Exchange read = split.read();
   CHECK(read.emitted() == encoded("a") && read.last<Numbers>("positions") == Numbers{1, 2});
-  CHECK(read.last<bool>("bad") && read.last<std::string>("record") == "?");
-  CHECK(read.last<std::string>("message") == "no idea" && split.read().emitted() == encoded("b"));
+  auto bad = read.last<std::map<std::string, std::string>>("bad");
+  CHECK(bad.at("record") == "?" && bad.at("message") == "no idea");
+  CHECK(split.read().emitted() == encoded("b"));
 }
 
 TEST(a_readers_error_follows_the_records_before_it_and_loses_none) {

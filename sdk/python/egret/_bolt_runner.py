@@ -77,8 +77,12 @@ class BoltRunner(Runner):
             self.shards = Shards(bolt, request.get("key_groups", 0))
             bolt.init_state(self.shards)
         self.initialize()
+        self._check_state("use another name")
+
+    def _check_state(self, advice: str = "to empty it, call self.state.clear()") -> None:
+        bolt = self.component
         if isinstance(bolt, StatefulComponent) and bolt.state is not self.shards:
-            raise TypeError(f"{type(bolt).__name__} has set self.state, which Egret sets; use another name")
+            raise TypeError(f"{type(bolt).__name__} has set self.state, which Egret sets; {advice}")
 
     def _input(self, given: Message) -> _Input:
         route = self.blueprint.routes_in.get((given["component"], given["stream"]))
@@ -148,10 +152,11 @@ class BoltRunner(Runner):
     def on_tick(self, request: Message) -> None:
         if self.polls:
             seconds, now = self._tick_seconds(self.context.get_cluster_config()), time.monotonic()
-            if seconds is None or now - self.last_tick < seconds - _POLL_SECONDS / 2:
+            if seconds is None or (now - self.last_tick < seconds - _POLL_SECONDS / 2 and not request.get("ended")):
                 return
             self.last_tick = now
         self.component.process_tick(TICK)
+        self._check_state()
         self.outbox.send(self.send, self.context)
 
     def on_flush(self, request: Message) -> None:
@@ -160,6 +165,7 @@ class BoltRunner(Runner):
         self.component.process_flush()
         if isinstance(self.component, StatefulComponent):
             self.component.pre_save(None)
+        self._check_state()
         self.outbox.send(self.send, self.context)
 
     def _held(self) -> Shards:

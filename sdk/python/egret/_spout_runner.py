@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -16,6 +17,18 @@ from .spout import BadRecord, Idle, Read, ReplayableSpout, Spout
 
 _TURN_SECONDS = 0.005  # for which a spout is read before the container gets a word in
 _MOST_UNTRACKED = 1024
+_SCALARS = frozenset({int, str, bytes, float, bool})
+
+
+def _snapshot(position: Any) -> Any:
+    """Gives a position as it is now, since a spout may go on to change a list or dict in place."""
+    if type(position) is tuple and _SCALARS.issuperset(map(type, position)):
+        return position
+    if type(position) is list and _SCALARS.issuperset(map(type, position)):
+        return position.copy()
+    if type(position) is dict and _SCALARS.issuperset(map(type, position.values())):
+        return position.copy()
+    return deepcopy(position)
 
 
 class AckedSpoutRunner(Runner):
@@ -131,7 +144,7 @@ class ReplayableSpoutRunner(Runner):
         positions: list[Any] = []
         try:
             if split.records is None:
-                split.records = iter(self.component.read(name, split.position))
+                split.records = iter(self.component.read(name, _snapshot(split.position)))
             outcome = self._read(split.records, request.get("most", 1), positions)
         except Exception as error:
             split.close()
@@ -154,14 +167,17 @@ class ReplayableSpoutRunner(Runner):
         deadline = clock() + _TURN_SECONDS
         for record in self.outbox.tracing(records) if self.blueprint.routes_out else records:
             if type(record) is tuple and len(record) == 2 and record[1] is not None:
-                emit(record[0], stream)
-                positions.append(record[1])
+                values, position = record
+                if type(position) not in _SCALARS:
+                    position = _snapshot(position)
+                emit(values, stream)
+                positions.append(position)
                 if len(positions) >= most or clock() >= deadline:
                     return {}
             elif isinstance(record, Idle):
                 return {"idle": True, "until": record.until} if record.until else {"idle": True}
             elif isinstance(record, BadRecord) and record.position is not None:
-                positions.append(record.position)
+                positions.append(_snapshot(record.position))
                 raw = record.record
                 text = raw.decode("utf-8", TEXT_ERRORS) if isinstance(raw, bytes) else str(raw)
                 return {"bad": {"record": text, "message": str(record.message)}}

@@ -29,7 +29,10 @@ class Bolt(Component):
     """Handles tuples. An exception restores the last checkpoint, unless the bolt has `retries` or `dead_letter`."""
 
     tick_interval: float | None = None
-    """Seconds between ticks, unless the configuration has `topology.tick.tuple.freq.secs`."""
+    """Seconds between ticks, unless the script's own configuration has `topology.tick.tuple.freq.secs`.
+
+    That key in a topology file, in Go or on the command line counts only if neither of those is set.
+    """
 
     _failed_in_vain = False
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import deque
 
-from egret import Backlog, Bolt, Idle, ReplayableSpout, Spout, StatefulComponent, Stream
+from egret import Backlog, BadRecord, Bolt, Idle, Reject, ReplayableSpout, Spout, StatefulComponent, Stream
 from egret._blueprint import Blueprint
 from egret._serve import serve
 from egret.metrics import CountMetric
@@ -162,7 +162,59 @@ class Faulty(Bolt):
             self.emit([text], anchors=[tup])
         self.ack(tup)
 
+    def initialize(self, config, context):
+        self.config = config
+
+    def close(self):
+        if self.config.get("mood") == "sour":
+            raise RuntimeError("cannot close")
+
+
+class Picky(Bolt):
+    outputs = ["n"]
+
+    def process(self, tup):
+        if tup.values[0] == 2:
+            raise Reject("not two")
+        self.emit(tup.values, anchors=[tup])
+        self.ack(tup)
+
+
+class Patchy(ReplayableSpout):
+    outputs = ["n"]
+
+    def read(self, split, position):
+        for n in range((position or 0) + 1, 4):
+            yield BadRecord("two", "no number", n) if n == 2 else ([n], n)
+
+
+class Quiet(Spout):
+    outputs = ["n"]
+
+    def next_tuple(self):
+        pass
+
+    def deactivate(self):
+        print("it is deactivated")
+
+    def activate(self):
+        print("it is activated")
+
+
+class Closing(Bolt):
+    outputs = ["event"]
+
+    def process(self, tup):
+        pass
+
+    def process_tick(self, tup):
+        self.emit(["tick"])
+
+    def process_end(self):
+        self.emit(["end"])
+
 
 if __name__ == "__main__":
-    classes = {c.__name__.lower(): c for c in (Echo, Lines, Split, Count, Queue, Flaky, Direct, Ticker, Faulty)}
+    components = Echo, Lines, Split, Count, Queue, Flaky, Direct, Ticker, Faulty, Picky, Patchy, Quiet, Closing
+    classes = {c.__name__.lower(): c for c in components}
     serve(lambda name, parameters: Blueprint(classes[name](**parameters)))

@@ -117,6 +117,12 @@ class KeyedState(unittest.TestCase):
         self.assertEqual(it.hello["tick"], timedelta(seconds=2))
         self.assertEqual((it.rows(), it.ask("metrics")["keys"]), ([("a", 1), ("b", 2)], 0))
 
+    def test_state_that_is_replaced_in_a_tick_or_flush_is_refused(self):
+        for hook, op in [("process_tick", "tick"), ("process_flush", "flush"), ("process_end", "flush")]:
+            careless = type("Careless", (Count,), {"tick_interval": 1, hook: lambda b, *_: setattr(b, "state", {})})
+            with self.subTest(hook), self.assertRaisesRegex(TypeError, r"call self\.state\.clear"):
+                Instance(careless()).ask(op, ended=True)
+
     def test_a_key_is_not_added_where_it_has_no_group(self):
         it = Instance(Count())
         with self.assertRaisesRegex(RuntimeError, "add to it in process"):

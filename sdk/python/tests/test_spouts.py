@@ -1,4 +1,5 @@
 import unittest
+from unittest import mock
 
 from support import Instance
 
@@ -83,6 +84,25 @@ class ReplayableSpouts(unittest.TestCase):
         it, read = reading(Scripted("a", "b", "c"), position=1)
         self.assertEqual([read(), read()], [{"positions": [2]}, {"positions": [3]}])
         self.assertEqual((read(), it.rows()), ({"positions": [], "ended": True}, [("b",), ("c",)]))
+
+    def test_a_position_that_is_changed_in_place_is_kept_as_it_was(self):
+        class InPlace(ReplayableSpout):
+            outputs = ["n"]
+            broken = False
+
+            def read(self, split, position):
+                while True:
+                    position["at"][0] += 1
+                    if position["at"] == [3] and not self.broken:
+                        self.broken = True
+                        raise OSError("gone")
+                    yield position["at"][:], position
+
+        it, read = reading(InPlace(), position={"at": [0]})
+        with mock.patch("time.monotonic", return_value=0):
+            self.assertEqual(read(10)["positions"], [{"at": [1]}, {"at": [2]}])
+        self.assertRaises(OSError, read)
+        self.assertEqual((read()["positions"], it.rows()), ([{"at": [3]}], [(1,), (2,), (3,)]))
 
     def test_an_error_loses_and_repeats_no_record(self):
         spout = Scripted("a", OSError("gone"), "b")
