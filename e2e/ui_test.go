@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,6 +55,7 @@ func TestUIOfARunningTopologyWithAHostileHotKey(t *testing.T) {
 	seeInsideAnInstance(b)
 	seeCheckpointsAndAQuery(b)
 	seeTheHoldForTheHotKey(b, top) // late, since the autopilot takes 20 s to be sure of it
+	seeTheOutcomeOfTheScaleUp(b, top)
 	seeTheMasterGoAndReturn(b, s, top)
 	if !eval[bool](b, "'neverReloaded' in window") {
 		t.Error("the page was reloaded")
@@ -134,6 +139,21 @@ func seeTheHoldForTheHotKey(b *browser, top *topology) {
 	}
 }
 
+func seeTheOutcomeOfTheScaleUp(b *browser, top *topology) {
+	var scale healthmgr.Record
+	eventually(b.t, "the scale-up to be judged", func() error {
+		var journal []healthmgr.Record
+		must(b.t, json.Unmarshal([]byte(top.run("explain", "--json")), &journal))
+		scale = journal[slices.IndexFunc(journal, func(r healthmgr.Record) bool { return r.Action == healthmgr.Scale })]
+		if scale.Measured == "" {
+			return errors.New("nothing is measured")
+		}
+		return nil
+	})
+	b.use("summary", fmt.Sprint("Scale up count to ", scale.Parallelism["count"]))
+	b.see(".decision[open] dd", scale.Measured)
+}
+
 func seeTheMasterGoAndReturn(b *browser, s *site, top *topology) {
 	b.use(".tabs a", "Overview")
 	b.see("figure", "arriving")
@@ -145,6 +165,8 @@ func seeTheMasterGoAndReturn(b *browser, s *site, top *topology) {
 	b.see(".masthead", "Stale")
 	b.see(".answer", "There are no fresh measurements")
 	b.see(".decision", "Hot key at count")
+	b.see(".notice", "newer exceptions are not known without the master")
+	b.see(".exceptions", hostileKey+" is not a page")
 	b.look("master away")
 
 	s.signal(syscall.SIGCONT, master)
@@ -204,6 +226,8 @@ func keepsTheGraphReadable(b *browser, s *standIn) {
 		b.see(".tabs [aria-current]", tab)
 		b.look("narrow " + strings.ToLower(tab))
 	}
+	b.use(".tabs a", "Instances")
+	b.see("td .badge", "Bottleneck")
 }
 
 func keepsItsPlace(b *browser, s *standIn) {
@@ -261,7 +285,9 @@ func admitsStaleness(b *browser, s *standIn) {
 	b.see("figure", "arriving")
 	s.change(func() { s.topology.Health, s.topology.Problems = "healthy", []string{} })
 	b.see(".title", "Healthy")
-	s.change(func() { s.topology.Stale = true })
+	b.await("a hidden tab to drop its verdict", `document.title.includes('Healthy') &&
+		(Object.defineProperty(document, 'hidden', { value: true }), document.dispatchEvent(new Event('visibilitychange')), document.title === 'orders · Egret')`)
+	s.change(func() { s.topology.Health, s.topology.Stale = "unknown", true })
 	b.see(".title", "Unknown")
 	s.change(func() {
 		s.topology.Health, s.topology.Measured = "degraded", new(time.Now().Add(-10*time.Minute))

@@ -147,7 +147,7 @@ func (s *step) resolve() {
 	for _, d := range s.v.Diagnoses {
 		switch {
 		case d.Wait > 0:
-			s.wait("%s; if that lasts another %v, it is %s", d.Reason, d.Wait.Round(time.Second), d.Name)
+			s.wait("%s; if that lasts another %v, it is %s", d.Reason, max(d.Wait.Round(time.Second), time.Second), d.Name)
 		case d.Hold && d.Component != "" && s.InFlight != nil && s.InFlight.Done.IsZero():
 			// It is about a plan that is on its way out.
 		case d.Hold:

@@ -96,7 +96,7 @@ func exceptions(r *http.Request, s subject) (any, error) {
 	}), err
 }
 
-// A tail is the end of a log, oldest line first.
+// A tail is the end of a log, in the scheduler's order.
 type tail struct {
 	Lines     []logLine `json:"lines"`
 	Truncated bool      `json:"truncated"` // there are older lines
@@ -119,19 +119,25 @@ func (t *Tracker) logs(r *http.Request, s subject) (any, error) {
 		return nil, err
 	}
 	if request.Instance != "" {
-		in, err := t.locate(r, s, request.Instance)
+		topology, err := t.Topology(r.Context(), s.ID)
 		if err != nil {
 			return nil, err
 		}
-		if request.Container == admin.AllContainers {
+		// One that a rescale has removed may have left lines in any container.
+		if in, err := topology.Instance(request.Instance); err != nil && !topology.MayHaveHad(request.Instance) {
+			return nil, err
+		} else if err == nil && request.Container == admin.AllContainers {
 			request.Container = in.Container
 		}
-	}
-	if request.Container == admin.AllContainers {
+	} else if request.Container == admin.AllContainers {
 		return nil, web.BadRequest("say whose log to read: add instance=NAME, or container=N, of which 0 is the master")
 	}
 	result := tail{Lines: []logLine{}, Gone: []int{}}
-	err = s.client.Logs(r.Context(), s.Name, request, func(line admin.LogLine) {
+	err = t.fleet.Logs(r.Context(), s.ID, request, func(line admin.LogLine) {
+		if line.Gone {
+			result.Gone = append(result.Gone, line.Container)
+			return
+		}
 		if len(line.Text) > maxLineBytes {
 			line.Text = line.Text[:maxLineBytes] + "…"
 		}
@@ -140,7 +146,7 @@ func (t *Tracker) logs(r *http.Request, s subject) (any, error) {
 		}
 		result.Lines = append(result.Lines, logLine{line.Container, line.Text})
 	})
-	if errors.Is(err, scheduler.ErrLogsGone) {
+	if errors.Is(err, scheduler.ErrLogsGone) && request.Container != admin.AllContainers {
 		result.Gone, err = []int{request.Container}, nil
 	}
 	return result, err

@@ -72,6 +72,12 @@ func TestLogsGiveTheLastLinesOfOneInstance(t *testing.T) {
 	must(t, get(t, words+"/logs?container=0&lines=5000").has("lines", "…attempt 1 is running…"))
 }
 
+func TestTheLogOfAnInstanceThatIsNotInThePlanIsStillSought(t *testing.T) {
+	for _, query := range []string{"instance=count-7", "instance=count-7&container=1"} {
+		must(t, get(t, words+"/logs?"+query).has("lines", "[]", "error", "<nil>"))
+	}
+}
+
 func TestAStackAndAProfileAreOfOneInstanceAlone(t *testing.T) {
 	hot := words + "/instances/count-" + hotInstance(t)
 	eventually(t, func() error { return get(t, hot+"/stack").has("text", "…tracker.wordsTopology…") })
@@ -188,6 +194,9 @@ func TestATopologyIsShownThroughAFrozenMasterAFailureAndAKill(t *testing.T) {
 	})
 	must(t, get(t, "/api/v1/query?query=count(egret_parallelism)%2Bcount(egret_parallelism)").has(
 		"data result 0 value 1", "12", "warnings", "…the series of edge/default/default/words are missing…"))
+	if r := get(t, edge+"/exceptions"); r.status != http.StatusServiceUnavailable {
+		t.Errorf("exceptions without the master: got %d %s", r.status, r.text)
+	}
 	must(t, get(t, edge+"/instances/lines-0/stack").has("text", "…lines-0…"))
 	if err := syscall.Kill(master, syscall.SIGCONT); !errors.Is(err, syscall.ESRCH) {
 		must(t, err)

@@ -98,6 +98,19 @@ func TestBackPressureIsGivenForAnyWindow(t *testing.T) {
 	})
 }
 
+func TestTheIntervalIsTheSpanThatTheValuesCover(t *testing.T) {
+	eventually(t, func() error {
+		interval := func(asked string) float64 {
+			return askHeron(t, "metrics", "component=check&metricname=__execute-count/default&interval="+asked).number("result interval")
+		}
+		short, day, life := interval("4"), interval("86400"), interval("-1")
+		submitted, err := time.Parse(time.RFC3339, get(t, words).at("status submitted").(string))
+		age := time.Since(submitted).Seconds()
+		return cmp.Or(err, unless(short == 4 && min(day, life) > age/2 && max(day, life) < age+2,
+			"at an age of %v s, got %v for 4 s, %v for a day and %v for all time", age, short, day, life))
+	})
+}
+
 func TestATimelinesMinutesAddUpToTheWholeLife(t *testing.T) {
 	const metric = "__execute-count/default"
 	sum := func(values any) (total float64) {

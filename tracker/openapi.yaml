@@ -100,7 +100,7 @@ paths:
       summary: The end of a container's log, or an instance's lines of it.
       parameters:
         - {name: container, in: query, schema: {type: integer}, description: "0 is the master."}
-        - {name: instance, in: query, schema: {type: string}, description: "Such as count-0. Unless container is given, the one that it runs in now."}
+        - {name: instance, in: query, schema: {type: string}, description: "Such as count-0. Unless container is given, the one that it runs in now, or all if it has been removed."}
         - {name: lines, in: query, schema: {type: integer, minimum: 1, maximum: 5000, default: 200}, description: "How many."}
       responses:
         "200":
@@ -822,7 +822,7 @@ components:
         state: {type: string, description: "As in Status, or empty if unknown."}
         submitted: {$ref: "#/components/schemas/Time"}
         lag_seconds: {type: [number, "null"]}
-        rate: {type: number, description: "Of the spouts."}
+        rate: {type: [number, "null"], description: "Of the spouts, or null if none is measured."}
         instances: {type: integer}
         containers: {type: integer, description: "Not counting the master."}
         restores: {type: integer}
@@ -874,7 +874,7 @@ components:
         utilization: {type: number, description: "A component's is the mean."}
         backpressure: {type: number, description: "The share of time blocked on output. A component's is the mean."}
         queue_seconds: {type: number, description: "A component's is the longest."}
-        pressure: {enum: [culprit, victim, ""], description: "A culprit is saturated while what feeds it waits. A victim waits."}
+        pressure: {enum: [culprit, victim, ""], description: "A culprit is saturated while what feeds it waits, or while its source lags. A victim waits."}
     Component:
       type: object
       allOf: [{$ref: "#/components/schemas/Work"}]

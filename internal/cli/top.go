@@ -97,11 +97,12 @@ func (m *monitor) look(ctx context.Context) error {
 		return err
 	}
 	journal := m.view.journal
+	m.view.unread = true
 	if _, away := topology.Status.Away[admin.AwayState]; !away && topology.Health != "unknown" {
 		ctx, cancel := context.WithTimeout(ctx, topPatience)
 		defer cancel()
 		if fresh, err := m.client.Journal(ctx, m.id.Name); err == nil {
-			journal = fresh
+			journal, m.view.unread = fresh, false
 		}
 	}
 	m.view.observe(topWindow+time.Since(m.began), topology, journal)
@@ -151,12 +152,12 @@ func (m *monitor) text() string {
 func topHeader(t tracker.Topology, cluster string, width int) []line {
 	const mostProblems = 3
 	verdict := styled(yellow, "? unknown")
-	switch {
-	case t.Health == "healthy" && !t.Stale: // or that is only what a silent master said last
+	switch t.Health {
+	case "healthy":
 		verdict = styled(green, "✓ healthy")
-	case t.Health == "degraded":
+	case "degraded":
 		verdict = styled(yellow, "! degraded")
-	case t.Health == "down":
+	case "down":
 		verdict = styled(red, "✗ down")
 	}
 	title := styled(bold, t.Name).add(plain, " on "+cluster+"  ").join(verdict).

@@ -24,6 +24,7 @@ type view struct {
 	elapsed  time.Duration
 	topology tracker.Topology
 	journal  []healthmgr.Record
+	unread   bool            // the journal could not be read, and is as it last was
 	nodes    map[string]bool // all that have had an instance, so that one that is left is seen to be empty
 
 	rate, lag, instances chart
@@ -45,8 +46,8 @@ func newView(window time.Duration) *view {
 func (v *view) observe(elapsed time.Duration, t tracker.Topology, journal []healthmgr.Record) {
 	v.start, v.elapsed, v.topology, v.journal = time.Now().Add(-elapsed), elapsed, t, journal
 	summary, rate, lag := t.Summary(), math.NaN(), math.NaN()
-	if !t.Stale && slices.ContainsFunc(t.Components, func(c control.ComponentDetail) bool { return c.IsSpout() && c.Measured }) {
-		rate = summary.Rate
+	if !t.Stale && summary.Rate != nil {
+		rate = *summary.Rate
 	}
 	if !t.Stale && summary.LagSeconds != nil {
 		lag = *summary.LagSeconds
@@ -214,7 +215,9 @@ func (v *view) decisions(width, height int) []line {
 		return nil
 	}
 	heading := styled(faint, "autopilot")
-	if a := v.topology.Status.Autopilot; a != nil && len(a.Waiting) > 0 && !v.topology.Stale {
+	if v.unread {
+		heading = heading.fit(chartGutter).add(yellow, "the journal cannot be read, so decisions may be missing")
+	} else if a := v.topology.Status.Autopilot; a != nil && len(a.Waiting) > 0 && !v.topology.Stale {
 		heading = heading.fit(chartGutter).add(faint, a.Waiting[0])
 	}
 	const kept = 2 // lines, for the evidence of the latest

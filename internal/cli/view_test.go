@@ -110,10 +110,11 @@ func TestStaleFiguresAreDatedAndNotCharted(t *testing.T) {
 	}
 }
 
-func TestAStaleTopologyIsNeverCalledHealthy(t *testing.T) {
-	for stale, want := range map[bool]string{false: "✓ healthy", true: "? unknown"} {
-		if got := topHeader(tracker.Topology{Health: "healthy", Stale: stale}, "local", 79)[0].encode(false); !strings.Contains(got, want) {
-			t.Errorf("with stale %v, got %q, want %q in it", stale, got, want)
+func TestAJournalThatCannotBeReadDoesNotPassForEmpty(t *testing.T) {
+	v := newView(time.Minute)
+	for _, v.unread = range []bool{false, true} {
+		if got := v.decisions(79, 5)[0].encode(false); strings.Contains(got, "the journal cannot be read") != v.unread {
+			t.Errorf("with unread %v, got %q", v.unread, got)
 		}
 	}
 }

@@ -184,10 +184,10 @@ func (d *Detail) Container(id int) (ContainerDetail, bool) {
 
 // Summarize derives each component's Work from that of its instances, and tells culprits from victims.
 //
-// A culprit is busy nearly all of the time while something that feeds it is blocked. A victim is blocked itself, and
-// so has time to spare: more instances of it would gain nothing.
+// A culprit is busy nearly all of the time while something that feeds it is blocked, or for a spout, while its input
+// waits in the source. A victim is blocked itself, and so has time to spare: more instances of it would gain nothing.
 func (d *Detail) Summarize() {
-	const blocked = 0.1
+	const blocked, behindSeconds = 0.1, 2
 	waits := map[string]bool{}
 	for i := range d.Components {
 		c := &d.Components[i]
@@ -201,7 +201,8 @@ func (d *Detail) Summarize() {
 			if in.Backpressure >= blocked {
 				in.Pressure, waits[c.Name] = Victim, true
 			}
-			if holdsUp && in.Utilization >= Saturated {
+			behind := in.LagSeconds != nil && *in.LagSeconds >= behindSeconds
+			if (holdsUp || behind) && in.Utilization >= Saturated {
 				in.Pressure = Culprit
 			}
 			if c.Pressure != Culprit && in.Pressure != "" {

@@ -14,11 +14,11 @@ func TestTheCulpritOfBackpressureIsToldFromItsVictims(t *testing.T) {
 		chain [][]Work // the instances of each component, which feeds the next
 		want  []Pressure
 	}{
-		"a slow bolt":                    {[][]Work{{at(0.1, 0.9)}, {at(0.4, 0.6)}, {at(1, 0)}, {at(0.1, 0)}}, []Pressure{Victim, Victim, Culprit, ""}},
-		"one hot instance of many":       {[][]Work{{at(0.1, 0.9)}, {at(0.1, 0), at(1, 0), at(0.1, 0)}}, []Pressure{Victim, Culprit}},
-		"a busy bolt that keeps up":      {[][]Work{{at(0.1, 0)}, {at(0.95, 0)}}, []Pressure{"", ""}},
-		"a spout that is the bottleneck": {[][]Work{{at(1, 0)}, {at(0.2, 0)}}, []Pressure{"", ""}},
-		"a bolt that has not reported":   {[][]Work{{at(0.1, 0.9)}, {{}}}, []Pressure{Victim, ""}},
+		"a slow bolt":                  {[][]Work{{at(0.1, 0.9)}, {at(0.4, 0.6)}, {at(1, 0)}, {at(0.1, 0)}}, []Pressure{Victim, Victim, Culprit, ""}},
+		"one hot instance of many":     {[][]Work{{at(0.1, 0.9)}, {at(0.1, 0), at(1, 0), at(0.1, 0)}}, []Pressure{Victim, Culprit}},
+		"a busy bolt that keeps up":    {[][]Work{{at(0.1, 0)}, {at(0.95, 0)}}, []Pressure{"", ""}},
+		"a busy spout of unknown lag":  {[][]Work{{at(1, 0)}, {at(0.2, 0)}}, []Pressure{"", ""}},
+		"a bolt that has not reported": {[][]Work{{at(0.1, 0.9)}, {{}}}, []Pressure{Victim, ""}},
 	} {
 		var d Detail
 		for i, instances := range test.chain {
@@ -46,5 +46,18 @@ func TestAnInstanceThatHasNotReportedDoesNotLowerItsComponentsMean(t *testing.T)
 	d.Summarize()
 	if got, want := d.Components[0].Work, (Work{Measured: true, Rate: 30, Utilization: 0.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestASaturatedSpoutIsTheCulpritOnceItLags(t *testing.T) {
+	for _, test := range []struct {
+		busy, blocked, lag float64
+		want               Pressure
+	}{{1, 0, 30, Culprit}, {1, 0, 0.1, ""}, {0.3, 0, 30, ""}, {0.3, 0.7, 30, Victim}} {
+		work := Work{Measured: true, Utilization: test.busy, Backpressure: test.blocked}
+		d := Detail{Components: []ComponentDetail{{Instances: []Instance{{Work: work, LagSeconds: &test.lag}}}}}
+		if d.Summarize(); d.Components[0].Pressure != test.want {
+			t.Errorf("%+v: got %q", test, d.Components[0].Pressure)
+		}
 	}
 }

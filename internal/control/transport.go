@@ -66,13 +66,20 @@ func (c Call[Request, Reply]) Do(ctx context.Context, to Target, request Request
 	switch resp.StatusCode {
 	case http.StatusOK:
 		return reply, json.Unmarshal(body, &reply)
-	case http.StatusUnprocessableEntity, http.StatusForbidden:
+	case http.StatusUnprocessableEntity:
+		return reply, RefusedError(bytes.TrimSpace(body))
+	case http.StatusForbidden:
 		return reply, errors.New(string(bytes.TrimSpace(body)))
 	case http.StatusNotFound:
 		return reply, errors.New("the topology was built with an Egret that cannot do this; upgrade it")
 	}
 	return reply, fmt.Errorf("%w: %s says %s", ErrNoMaster, to.Addr, resp.Status)
 }
+
+// A RefusedError is the answer of a process that has understood a call, and will not or cannot do what it asks.
+type RefusedError string
+
+func (e RefusedError) Error() string { return string(e) }
 
 // Handle serves the call.
 func (c Call[Request, Reply]) Handle(mux *http.ServeMux, serve func(context.Context, Request) (Reply, error)) {

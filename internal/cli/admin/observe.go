@@ -84,10 +84,11 @@ func (c *Client) storedDetail(ctx context.Context, name string, status control.S
 	return control.DetailOf(status, r, spec, physical)
 }
 
-// Exceptions lists what has gone wrong lately, newest first. Without a master that is the last failure alone.
+// Exceptions lists what has gone wrong lately, newest first. Of a topology that has ended, that is the last failure
+// alone. Of any other it is not known without the master.
 func (c *Client) Exceptions(ctx context.Context, name string) ([]control.Exception, error) {
 	all, err := look(ctx, c, name, control.GetExceptions, struct{}{})
-	if !errors.Is(err, control.ErrNoMaster) {
+	if _, ended := errors.AsType[*EndedError](err); !ended {
 		return all, err
 	}
 	r, err := c.Record(ctx, name)

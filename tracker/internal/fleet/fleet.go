@@ -59,6 +59,7 @@ type site struct {
 type watched struct {
 	client *admin.Client
 	view   recent[view]
+	logs   logs
 }
 
 // A listing keeps its topologies through an outage.
@@ -215,6 +216,10 @@ func (s *site) watch(id ID, client *admin.Client) *watched {
 			read: func(ctx context.Context, last view) view {
 				detail, err := client.Detail(ctx, id.Name)
 				return last.next(id, detail, err)
+			},
+		}, logs: logs{
+			read: func(ctx context.Context, container int, each func(admin.LogLine)) error {
+				return client.Logs(ctx, id.Name, admin.LogsRequest{Container: container}, each)
 			},
 		}}
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 )
 
@@ -39,6 +41,12 @@ func TestManyRequestsShareOneReadAndASlowOneDoesNotHoldThemUp(t *testing.T) {
 		expect(1, 0)
 		owner.Wait()
 		expect(2, 0)
+
+		time.Sleep(staleAfter)
+		expect(3, takes) // the older value is too old to give
+		time.Sleep(staleAfter)
+		takes = readTimeout
+		expect(3, idlePatience)
 	})
 }
 
@@ -55,7 +63,7 @@ func TestTheLastMeasurementsOutlastTheMasterButNotTheSubmission(t *testing.T) {
 		stale, keeps bool
 	}{
 		"the master answers":      {measured.at(time.Now()), Healthy, false, true},
-		"it is slow to":           {measured.at(time.Now().Add(2 * staleAfter)), Healthy, true, true},
+		"it is slow to":           {measured.at(time.Now().Add(2 * staleAfter)), Unknown, true, true},
 		"it is away":              {measured.next(ID{}, control.Detail{Status: away, Submission: "1"}, nil).Topology, Degraded, true, true},
 		"nothing answers":         {measured.next(ID{}, control.Detail{}, errors.New("no")).Topology, Unknown, true, true},
 		"nothing ever has":        {view{}.next(ID{}, control.Detail{}, errors.New("no")).Topology, Unknown, true, false},
@@ -68,4 +76,50 @@ func TestTheLastMeasurementsOutlastTheMasterButNotTheSubmission(t *testing.T) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
+}
+
+func TestTheRateIsUnknownUntilASpoutIsMeasured(t *testing.T) {
+	topology := Topology{Detail: control.Detail{Components: []control.ComponentDetail{{Kind: plan.Spout}}}}
+	if rate := topology.Summary().Rate; rate != nil {
+		t.Errorf("got %v, want none", *rate)
+	}
+	topology.Components[0].Measured = true
+	if rate := topology.Summary().Rate; rate == nil || *rate != 0 {
+		t.Errorf("got %v, want 0", rate)
+	}
+}
+
+func TestRequestsThatComeDuringAReadOfALogShareTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		owner, reads := &readers{ctx: t.Context()}, 0
+		defer owner.Wait()
+		shared := logs{read: func(_ context.Context, _ int, each func(admin.LogLine)) error {
+			reads++
+			time.Sleep(time.Second)
+			each(admin.LogLine{Text: strconv.Itoa(reads)})
+			return nil
+		}}
+		var requests sync.WaitGroup
+		expect := func(ctx context.Context, want string) {
+			requests.Go(func() {
+				got := ""
+				err := shared.scan(ctx, owner, 1, func(line admin.LogLine) { got += line.Text })
+				if time.Sleep(time.Minute); got != want || !errors.Is(err, ctx.Err()) {
+					t.Errorf("got %q, %v; want %q", got, err, want)
+				}
+			})
+			synctest.Wait()
+		}
+		expect(t.Context(), "1")
+		impatient, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		defer cancel()
+		expect(impatient, "")
+		for range 10 {
+			expect(t.Context(), "2")
+		}
+		requests.Wait()
+		if reads != 2 || len(shared.waiting) > 0 {
+			t.Errorf("got %d reads, and %v is left", reads, shared.waiting)
+		}
+	})
 }

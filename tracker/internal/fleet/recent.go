@@ -12,6 +12,8 @@ const (
 	// patience is how long a request waits for a newer value when there is an older one. An outage takes seconds to
 	// show, and must not hold up the view of everything else.
 	patience = time.Second
+	// idlePatience takes its place when nobody has asked for so long that the older value would pass for an outage.
+	idlePatience = 6 * time.Second
 )
 
 // A recent is a value that is costly to read. However many ask for it, one read runs at a time.
@@ -61,6 +63,9 @@ func (r *recent[T]) get(ctx context.Context, owner *readers) (value T, err error
 func (r *recent[T]) start(owner *readers) {
 	last, done := r.value, make(chan struct{})
 	r.reading, r.overdue = done, time.Now().Add(patience)
+	if time.Since(r.at)+patience > staleAfter {
+		r.overdue = time.Now().Add(idlePatience)
+	}
 	owner.Go(func() {
 		defer close(done)
 		ctx, cancel := context.WithTimeout(owner.ctx, readTimeout)

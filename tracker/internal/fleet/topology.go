@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 
 // staleAfter is the age at which measurements are stale, although no call to their master has failed yet.
 const staleAfter = 3 * time.Second
+
+var instanceName = regexp.MustCompile(`^(.+)-\d+$`)
 
 // A Topology is how one stands, as far as the tracker can tell.
 type Topology struct {
@@ -34,7 +37,7 @@ const (
 	Healthy  Health = "healthy"
 	Degraded Health = "degraded" // it misses an objective, or something that it needs is away
 	Down     Health = "down"     // it has failed, or is recovering
-	Unknown  Health = "unknown"  // neither its master nor the state manager answers
+	Unknown  Health = "unknown"  // its master is silent, and the state manager has not said why
 )
 
 // A view is the outcome of looking at a topology.
@@ -83,6 +86,9 @@ func unanswered(id ID, last *control.Detail, err error) view {
 func (v view) at(now time.Time) Topology {
 	v.Time = now
 	v.Stale = v.Stale || v.Measured != nil && now.Sub(*v.Measured) > staleAfter
+	if v.Stale && v.Health == Healthy { // which is only what the master said last
+		v.Health, v.Problems = Unknown, []string{"the master has stopped answering"}
+	}
 	return v.Topology
 }
 
@@ -117,7 +123,7 @@ type Summary struct {
 	State      control.State `json:"state"`
 	Submitted  time.Time     `json:"submitted"`
 	LagSeconds *float64      `json:"lag_seconds"`
-	Rate       float64       `json:"rate"` // of the spouts
+	Rate       *float64      `json:"rate"` // of the spouts; nil if none is measured
 	Instances  int           `json:"instances"`
 	Containers int           `json:"containers"` // not counting the master
 	Restores   int           `json:"restores"`
@@ -134,9 +140,11 @@ func (t *Topology) Summary() Summary {
 	if t.Status.Autopilot != nil {
 		s.Autopilot = t.Status.Autopilot.Mode
 	}
+	var rate float64
 	for _, c := range t.Components {
-		if s.Instances += len(c.Instances); c.IsSpout() {
-			s.Rate += c.Rate
+		if s.Instances += len(c.Instances); c.IsSpout() && c.Measured {
+			rate += c.Rate
+			s.Rate = &rate
 		}
 		if c.Pressure == control.Culprit {
 			s.Culprits = append(s.Culprits, c.Name)
@@ -160,4 +168,10 @@ func (t *Topology) Instance(name string) (control.Instance, error) {
 		}
 	}
 	return control.Instance{}, web.NotFound("%s has no instance %q; write a component and an index, such as count-0", t.Name, name)
+}
+
+// MayHaveHad reports whether a name is that of an instance of one of the components, in this plan or another.
+func (t *Topology) MayHaveHad(instance string) bool {
+	parts := instanceName.FindStringSubmatch(instance)
+	return parts != nil && slices.ContainsFunc(t.Components, func(c control.ComponentDetail) bool { return c.Name == parts[1] })
 }

@@ -85,7 +85,7 @@ func TestATokenIsDemandedWhereverOneIsSet(t *testing.T) {
 			{"/x", "Authorization: Bearer " + token, 200}, {"/x", "Authorization: bearer " + token, 200}, {"/x", basic(token), 200},
 			{"/health", "Accept: */*", 200},
 			{"/x", "Accept: */*", 401}, {"/", "Authorization: Bearer ", 401}, {"/x", "Authorization: Bearer " + token[1:], 401},
-			{"/x", basic(""), 401}, {"/x", "Cookie: egret-8888=", 401}, {"/?token=wrong", "Accept: */*", 401},
+			{"/x", basic(""), 401}, {"/?token=" + token, "Accept: */*", 401},
 			{"/x?token=" + token, "Accept: */*", 401}, {"/health/../x", "Accept: */*", 401},
 		} {
 			w := ask(t, addr, token, "http://tracker.example"+test.path, test.header)
@@ -96,17 +96,25 @@ func TestATokenIsDemandedWhereverOneIsSet(t *testing.T) {
 	}
 }
 
-func TestABrowserTradesTheTokenForACookieThatDoesNotHoldIt(t *testing.T) {
-	w := ask(t, "192.0.2.1:1", token, "http://tracker.example/?token="+token)
-	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
-	if err != nil || w.Code != http.StatusSeeOther || !cookie.HttpOnly || strings.Contains(cookie.Value+w.Header().Get("Location"), token) {
-		t.Fatalf("got %d with %v: %v", w.Code, w.Header(), err)
+func TestALinkFromAnotherSiteLeadsOnlyToTheFrontPage(t *testing.T) {
+	if got := ask(t, "127.0.0.1:1", "", "http://localhost/x", "Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: document").Code; got != 403 {
+		t.Errorf("got %d", got)
 	}
-	header := "Cookie: " + cookie.Name + "=" + cookie.Value
-	if got := ask(t, "192.0.2.1:1", token, "http://tracker.example/x", header).Code; got != 200 {
-		t.Errorf("with the cookie: got %d", got)
-	}
-	if got := ask(t, "192.0.2.1:1", token+"2", "http://tracker.example/x", header).Code; got != 401 {
-		t.Errorf("after a change of token: got %d", got)
+}
+
+func TestOverPlainHTTPAnotherSiteIsKnownByItsOriginOrReferer(t *testing.T) {
+	for _, test := range []struct {
+		path, header string
+		want         int
+	}{
+		{"/x", "Origin: http://tracker.example:1", 200}, {"/x", "Referer: http://tracker.example:1/", 200},
+		{"/x", "Origin: http://proxy.example", 200}, {"/", "Referer: http://other.example/", 200},
+		{"/x", "Origin: http://other.example", 403}, {"/x", "Referer: http://tracker.example:2/", 403}, {"/x", "Origin: null", 403},
+	} {
+		w := ask(t, "192.0.2.1:1", token, "http://tracker.example:1"+test.path,
+			test.header, "Authorization: Bearer "+token, "X-Forwarded-Host: proxy.example")
+		if w.Code != test.want {
+			t.Errorf("%+v: got %d", test, w.Code)
+		}
 	}
 }

@@ -62,7 +62,7 @@ func (s *subject) askedFile() (admin.LogsRequest, error) {
 
 // scan passes each line of a file to visit, with its offset, and gives the file's size.
 func (s *subject) scan(file admin.LogsRequest, visit func(offset int, line string)) (size int, err error) {
-	err = s.client.Logs(s.Context(), s.Name, file, func(line admin.LogLine) {
+	err = s.fleet.Logs(s.Context(), s.ID, file, func(line admin.LogLine) {
 		visit(size, line.Text+"\n")
 		size += len(line.Text) + 1
 	})
@@ -76,7 +76,7 @@ func (s *subject) sizes(files map[string]admin.LogsRequest) (map[string]int, err
 		whole.Container = file.Container
 	}
 	sizes := map[string]int{}
-	return sizes, s.client.Logs(s.Context(), s.Name, whole, func(line admin.LogLine) {
+	return sizes, s.fleet.Logs(s.Context(), s.ID, whole, func(line admin.LogLine) {
 		for name, file := range files {
 			if line.Of(file.Instance) {
 				sizes[name] += len(line.Text) + 1

@@ -1,6 +1,7 @@
 package heron
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,9 +32,6 @@ func (s *subject) metrics() (any, error) {
 		return nil, err
 	}
 	window := min(time.Duration(max(interval, 0))*time.Second, control.Retention)
-	if interval <= 0 {
-		interval = int(time.Since(s.Status.Submitted).Seconds())
-	}
 	values := object{}
 	err = s.eachMetric(func(ctx context.Context, name string, m metric) error {
 		result := metricsquery.Result{}
@@ -45,7 +43,29 @@ func (s *subject) metrics() (any, error) {
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	interval, err = s.covered(s.FormValue("component"), window)
 	return object{"interval": interval, "component": s.FormValue("component"), "metrics": values}, err
+}
+
+// covered gives the seconds over which a component's values for a window were measured, by which scripts divide them.
+// A master may have samples of less than the window, and an instance may be younger than its topology.
+func (s *subject) covered(component string, window time.Duration) (int, error) {
+	query := fmt.Sprintf(`max(sum by (task) ({__name__=~"egret_(busy|idle|backpressure|aligning)_seconds_total",component=%q}))`, component)
+	if window > 0 || component == stmgrs { // whose values all come from samples
+		window = cmp.Or(window, control.Retention)
+		query = fmt.Sprintf("clamp_max(time() - min(min_over_time(timestamp(egret_plan_epoch)[%.0fs:2s])), %.0f)", window.Seconds()+2, window.Seconds())
+	}
+	ctx, cancel := s.within(metricsTimeout)
+	defer cancel()
+	result, unlabelled := metricsquery.Result{}, metric{owners: map[model.LabelValue][]string{"": {""}}}
+	err := s.read(ctx, unlabelled, control.Evaluation{Query: query, End: time.Now()}, result)
+	for _, seconds := range result[""] {
+		return int(math.Ceil(seconds)), err
+	}
+	return 0, err
 }
 
 func (s *subject) metricsTimeline() (any, error) {

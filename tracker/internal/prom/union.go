@@ -23,8 +23,11 @@ import (
 // maxSelectedBytes bounds the labels and samples that one request takes from all masters together.
 const maxSelectedBytes = 64 << 20
 
+var errTooMuch = fmt.Errorf("the query selects more than %d MiB; select fewer series or a shorter range", maxSelectedBytes>>20)
+
 // A union shows the caches of all masters to one request as a single store. Each series gains the labels that name
-// its topology, so that no two masters have one in common. A master that is away costs a warning, and not the query.
+// its topology, so that no two masters have one in common. A topology that cannot be read costs a warning, and not
+// the query.
 type union struct {
 	storage.LabelQuerier // empty: the engine never lists labels
 	fleet                *fleet.Fleet
@@ -66,11 +69,11 @@ func (u *union) Select(ctx context.Context, _ bool, hints *storage.SelectHints, 
 			set.rest = append(set.rest, series...)
 			switch _, ended := errors.AsType[*admin.EndedError](err); {
 			case err == nil, ended, errors.Is(err, admin.ErrNotFound):
-			case away(err):
+			case faultOfQuery(err):
+				return fmt.Errorf("%s: %w", id, err)
+			default:
 				u.absent.Store(id, err)
 				set.warnings.Add(fmt.Errorf("the series of %s are missing: %w", id, err))
-			default:
-				return fmt.Errorf("%s: %w", id, err)
 			}
 			return nil
 		})
@@ -98,7 +101,7 @@ func (u *union) selectFrom(ctx context.Context, id fleet.ID, selection control.S
 	for i, stored := range found {
 		series := &storage.SeriesEntry{Lset: identify(stored.Labels, id)}
 		if u.selected.Add(int64(series.Lset.ByteSize())+int64(len(stored.Samples))) > maxSelectedBytes {
-			return nil, fmt.Errorf("the query selects more than %d MiB; select fewer series or a shorter range", maxSelectedBytes>>20)
+			return nil, errTooMuch
 		}
 		chunk, err := chunkenc.FromData(chunkenc.EncXOR, stored.Samples)
 		if err != nil {
@@ -107,6 +110,12 @@ func (u *union) selectFrom(ctx context.Context, id fleet.ID, selection control.S
 		series.SampleIteratorFn, all[i] = chunk.Iterator, series
 	}
 	return all, nil
+}
+
+// faultOfQuery reports whether the query is to blame for an error, and not the topology that was asked.
+func faultOfQuery(err error) bool {
+	_, refused := errors.AsType[control.RefusedError](err)
+	return refused || errors.Is(err, errTooMuch)
 }
 
 func away(err error) bool {

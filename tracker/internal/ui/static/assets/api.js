@@ -17,7 +17,7 @@ import { queryString } from './lib/route.js';
  * @property {string | null} measured when the master last answered
  *
  * @typedef {{time: string, clusters: {name: string, error?: string}[], topologies: Summary[]}} Fleet
- * @typedef {ID & Standing & {state: string, submitted: string, lag_seconds: number | null, rate: number,
+ * @typedef {ID & Standing & {state: string, submitted: string, lag_seconds: number | null, rate: number | null,
  *   instances: number, containers: number, restores: number, autopilot: string, culprits: string[]}} Summary
  * @typedef {ID & Standing & {time: string, status: Status, version: string, config: Record<string, string>,
  *   components: Component[], edges: Edge[], containers: Container[], checkpoints: Checkpoint[]}} Topology

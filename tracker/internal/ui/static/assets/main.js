@@ -11,6 +11,8 @@ import { shell } from './parts/shell.js';
 const root = /** @type {HTMLElement} */ (document.getElementById('app'));
 const page = new Page(redraw);
 let scheduled = false;
+/** The title without its verdict, which a hidden tab could not keep true. */
+let lastingTitle = document.title;
 /** Whether the element that the URL points at, marked `data-target`, has yet to be shown. It may wait for its data. */
 let seeking = true;
 
@@ -29,7 +31,8 @@ function redraw() {
 
 function draw() {
   const content = page.route.path.length === 0 ? listPage(page) : topologyPage(page);
-  document.title = `${content.title} · Egret`;
+  lastingTitle = `${content.title} · Egret`;
+  document.title = content.verdict ? `${content.title}: ${content.verdict} · Egret` : lastingTitle;
   patch(root, shell(page, content));
 }
 
@@ -61,6 +64,10 @@ addEventListener('keydown', (event) => {
     event.preventDefault();
     search.focus();
   }
+});
+
+document.addEventListener('visibilitychange', () => {
+  if (document.hidden) document.title = lastingTitle;
 });
 
 addEventListener('resize', redraw);

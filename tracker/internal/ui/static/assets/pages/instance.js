@@ -6,15 +6,15 @@ import { ONCE } from '../lib/feeds.js';
 import { clock, counted, duration, number, percent, rate } from '../lib/format.js';
 import { card, choices, empty, loaded, terms, verbatim } from '../parts/basics.js';
 import { charts, lineOf } from '../parts/charts.js';
-import { exceptions } from '../parts/exceptions.js';
+import { exceptions, exceptionsOf } from '../parts/exceptions.js';
 import { anyOf, growth, historyOf, spanOf, spanPicker } from '../parts/history.js';
 import { logCard } from '../parts/log.js';
 import { table } from '../parts/table.js';
-import { ifMeasured, instancesOf, linkTo } from '../parts/work.js';
+import { hasEnded, ifMeasured, instancesOf, linkTo } from '../parts/work.js';
 import { remarks } from './instances.js';
 
 /**
- * @import { Decision, Exception, Instance, Profile, Topology } from '../api.js'
+ * @import { Decision, Instance, Profile, Topology } from '../api.js'
  * @import { Feed } from '../lib/feeds.js'
  * @import { Page } from '../page.js'
  */
@@ -25,11 +25,11 @@ const PROFILE_SECONDS = 5;
 export function instancePage(page, top, journal, name) {
   const instance = instancesOf(top).find((i) => i.name === name);
   const container = top.containers.find((c) => c.id === instance?.container);
-  /** @type {Feed<Exception[]>} */
-  const errors = page.json(address(top, ['exceptions'], { instance: name }), 3000);
+  const errors = exceptionsOf(page, top, name);
+  const none = hasEnded(top.status.state) ? 'Only the last failure outlasts a topology, and this instance has no part in one.' : `${name} has had none.`;
   const views = new Map([
     ['', () => metrics(page, top, journal.value ?? [], name)],
-    ['exceptions', () => card('Exceptions', false, loaded(errors, (list) => (list.length > 0 ? exceptions(page, top, list) : empty(`${name} has had none.`))))],
+    ['exceptions', () => card('Exceptions', false, loaded(errors, (list) => (list.length > 0 ? exceptions(page, top, list) : !errors.error && empty(none))))],
     ['log', () => logCard(page, top, { instance: name })],
     ['stack', () => stack(page, top, name)],
     ['profile', () => profile(page, top, name)],

@@ -45,7 +45,7 @@ export function instanceTable(page, top, instances) {
     cell: (i) => h('span', { class: format(value(i)) === format(0) && 'muted' }, format(ifMeasured(i, value(i)))),
   });
   return table(page, [
-    { name: 'Instance', cell: (i) => h('a.name', { href: linkTo(top, ['instances', i.name]) }, i.name) },
+    { name: 'Instance', cell: (i) => [h('a.name', { href: linkTo(top, ['instances', i.name]) }, i.name), h('span.notes.narrow', {}, remarks(i))] },
     { name: 'Container', kind: 'minor', cell: (i) => (nodes.has(i.container)
       ? [h('a.quiet', { href: linkTo(top, ['containers', i.container]), tabindex: -1 }, i.container), h('span.muted', {}, ` on ${nodes.get(i.container)}`)]
       : UNKNOWN) },

@@ -7,7 +7,7 @@ import { badge, empty, filterBox, loaded, notice, passesFilter, sentence } from 
 import { modeBadge } from '../parts/decisions.js';
 import { isCutOff } from '../parts/shell.js';
 import { table } from '../parts/table.js';
-import { doubted, hasEnded, healthVerdict, linkTo } from '../parts/work.js';
+import { hasEnded, healthVerdict, linkTo } from '../parts/work.js';
 
 /**
  * @import { Fleet, Summary } from '../api.js'
@@ -23,7 +23,7 @@ export function listPage(page) {
   /** @type {Feed<Fleet>} */
   const feed = page.json(FLEET, 1500);
   page.keepTime(feed);
-  const fleet = feed.value && { ...feed.value, topologies: feed.value.topologies.map(doubted) };
+  const fleet = feed.value;
   return {
     title: 'Topologies', trail: [], feed,
     body: [
@@ -58,7 +58,7 @@ function list(page, { topologies }, cutOff) {
   return table(page, [
     { name: 'Topology', cell: (t) => [h('a.name', { href: linkTo(t) }, t.name), h('span.sub', {}, `${t.cluster} / ${t.role} / ${t.env}`)] },
     { name: 'Health', kind: 'wide', cell: (t) => [badge(healthVerdict(cutOff ? 'unknown' : t.health, t.state)), h('span.sub', {}, remark(page, t))] },
-    { name: 'Input', kind: 'number minor', cell: (t) => figure(t, rate(t.rate)), rank: (t) => t.rate },
+    { name: 'Input', kind: 'number minor', cell: (t) => figure(t, rate(t.rate)), rank: (t) => t.rate ?? -1 },
     { name: 'Lag', kind: 'number', cell: (t) => figure(t, duration(t.lag_seconds)), rank: (t) => t.lag_seconds ?? -1 },
     { name: 'Instances', kind: 'number minor', cell: (t) => [number(t.instances), h('span.sub', {}, counted(t.containers, 'container'))], rank: (t) => t.instances },
     { name: 'Restores', kind: 'number minor', cell: (t) => number(t.restores), rank: (t) => t.restores },

@@ -1,20 +1,19 @@
 // A topology on one page.
 
-import { address } from '../api.js';
 import { h } from '../lib/dom.js';
 import { counted, duration, number, rate } from '../lib/format.js';
 import { answers } from '../parts/answers.js';
 import { card, empty, loaded } from '../parts/basics.js';
 import { charts, lineOf } from '../parts/charts.js';
 import { modeBadge, timeline, waitingFor } from '../parts/decisions.js';
-import { exceptions } from '../parts/exceptions.js';
+import { exceptions, exceptionsOf } from '../parts/exceptions.js';
 import { graph } from '../parts/graph.js';
 import { anyOf, growth, historyOf, spanOf, spanPicker } from '../parts/history.js';
 import { placement } from '../parts/placement.js';
 import { heatLegend, linkTo, spoutsOf } from '../parts/work.js';
 
 /**
- * @import { Decision, Exception, Series, Topology } from '../api.js'
+ * @import { Decision, Series, Topology } from '../api.js'
  * @import { Feed } from '../lib/feeds.js'
  * @import { Page } from '../page.js'
  * @import { Chart } from '../parts/charts.js'
@@ -24,8 +23,8 @@ const RECENT = 5;
 
 /** @param {Page} page @param {Topology} top @param {Feed<Decision[]>} journal */
 export function overviewPage(page, top, journal) {
-  /** @type {Exception[]} */
-  const errors = page.json(address(top, ['exceptions']), 3000).value ?? [];
+  const errors = exceptionsOf(page, top);
+  const count = errors.value?.length ?? 0;
   return [
     answers(page, top, journal),
     card('Flow', heatLegend(), top.components.length > 0 ? graph(page, top) : empty('The plan cannot be read.')),
@@ -37,7 +36,8 @@ export function overviewPage(page, top, journal) {
           timeline(page, top, recent(page, all)),
           all.length > RECENT && h('p.caption', {}, h('a', { href: linkTo(top, ['autopilot']) }, `All ${counted(all.length, 'decision')}`)),
         ]))),
-    errors.length > 0 && card('Exceptions', errors.length > 20 && `The latest 20 of ${errors.length}`, exceptions(page, top, errors.slice(0, 20))),
+    (count > 0 || errors.error) && card('Exceptions', count > 20 && `The latest 20 of ${count}`,
+      loaded(errors, (list) => count > 0 && exceptions(page, top, list.slice(0, 20)))),
     card('Containers on their nodes', 'A bar for each instance', placement(top)),
   ];
 }

@@ -5,7 +5,7 @@ import { h } from '../lib/dom.js';
 import { ago, counted, duration, moment } from '../lib/format.js';
 import { badge, empty, loaded, notice, sentence } from '../parts/basics.js';
 import { isCutOff } from '../parts/shell.js';
-import { doubted, hasEnded, healthVerdict, instancesOf, linkTo } from '../parts/work.js';
+import { hasEnded, healthVerdict, instancesOf, linkTo } from '../parts/work.js';
 import { autopilotPage } from './autopilot.js';
 import { checkpointsPage } from './checkpoints.js';
 import { containerPage } from './container.js';
@@ -39,12 +39,12 @@ export function topologyPage(page) {
   if (!feed.value) return { title: name, trail, feed, body: loaded(feed, () => false) };
 
   /** @type {Topology} With the tracker away, nothing is known of the present. */
-  const top = isCutOff(feed) ? { ...feed.value, health: 'unknown', stale: true, problems: ['The tracker does not answer.'] } : doubted(feed.value);
+  const top = isCutOff(feed) ? { ...feed.value, health: 'unknown', stale: true, problems: ['The tracker does not answer.'] } : feed.value;
   const verdict = healthVerdict(top.health, top.status.state);
   const current = tab === 'containers' ? 'instances' : tab;
   const { range, end } = page.route.params;
   return {
-    title: `${name}: ${verdict.text}`, trail, feed, stale: top.stale,
+    title: name, verdict: verdict.text, trail, feed, stale: top.stale,
     body: [
       h('header.heading', {},
         h('div', {}, h('div.title', {}, h('h1', {}, name), badge(verdict)), h('p.muted', {}, facts(page, top))),

@@ -88,6 +88,7 @@ function bottleneck(top) {
 function strain(c) {
   const worst = c.instances.reduce((a, b) => (b.utilization > a.utilization ? b : a));
   if (worst.stuck_seconds && worst.stuck_seconds >= 5) return `${worst.name} has been at one tuple for ${duration(worst.stuck_seconds)}`;
+  if (worst.lag_seconds) return `${worst.name} is ${percent(worst.utilization)} busy, and ${duration(worst.lag_seconds)} behind its source`;
   const [hot] = worst.hot_keys;
   if (hot?.share >= 0.5) return `${worst.name} is ${percent(worst.utilization)} busy, mostly with the key ${hot.key}`;
   const saturated = c.instances.filter((i) => i.pressure === 'culprit');

@@ -1,14 +1,17 @@
 // Errors of the topology's code, and its lost containers.
 
+import { address } from '../api.js';
 import { h } from '../lib/dom.js';
+import { HELD } from '../lib/feeds.js';
 import { counted, moment } from '../lib/format.js';
 import { badge, terms, verbatim } from './basics.js';
 import { icon } from './icons.js';
 import { containerName } from './placement.js';
-import { linkTo } from './work.js';
+import { hasEnded, hasMaster, linkTo } from './work.js';
 
 /**
  * @import { Exception, Topology } from '../api.js'
+ * @import { Feed } from '../lib/feeds.js'
  * @import { Page } from '../page.js'
  * @import { Verdict } from './basics.js'
  */
@@ -18,6 +21,16 @@ const KINDS = {
   retried: { text: 'Retried', icon: 'undo', tone: 'quiet' },
   dead_letter: { text: 'Dead letter', icon: 'warning', tone: 'warning' },
 };
+
+/**
+ * Keeps the exceptions of a topology, or of one instance, fresh. Without a master, what was last fetched stays.
+ * @param {Page} page @param {Topology} top @param {string} [instance] @returns {Feed<Exception[]>}
+ */
+export function exceptionsOf(page, top, instance) {
+  const known = hasMaster(top) || hasEnded(top.status.state);
+  const feed = page.json(address(top, ['exceptions'], { instance }), known ? 3000 : HELD);
+  return known ? feed : { ...feed, error: new Error(`${feed.value ? 'newer ' : ''}exceptions are not known without the master`) };
+}
 
 /** @param {Page} page @param {Topology} top @param {Exception[]} list */
 export function exceptions({ now }, top, list) {

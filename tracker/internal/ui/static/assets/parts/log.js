@@ -5,6 +5,7 @@ import { h } from '../lib/dom.js';
 import { HELD } from '../lib/feeds.js';
 import { counted } from '../lib/format.js';
 import { card, choices, empty, filterBox, loaded, passesFilter } from './basics.js';
+import { instancesOf } from './work.js';
 
 /**
  * @import { Log, Topology } from '../api.js'
@@ -19,8 +20,10 @@ export function logCard(page, top, source) {
   const lines = LENGTHS.find((n) => n === page.route.params.lines) ?? LENGTHS[0];
   const url = address(top, ['logs'], { ...source, lines });
   const reading = page.notes.readingLog === url;
+  // An instance that has been removed writes no more, and its lines are sought in every container.
+  const every = 'instance' in source && !instancesOf(top).some((i) => i.name === source.instance) ? 60_000 : 2000;
   /** @type {Feed<Log>} */
-  const feed = page.json(url, reading ? HELD : 2000);
+  const feed = page.json(url, reading ? HELD : every);
   if (reading && !feed.value) page.note({ readingLog: undefined }); // it was dropped meanwhile, and its box with it
   return card('Log', [filterBox(page, 'Filter lines'), choices(page, 'lines', LENGTHS.map((n) => [n, n]), lines)], loaded(feed, (log) => {
     const shown = log.lines.filter(({ text }) => passesFilter(page, text));

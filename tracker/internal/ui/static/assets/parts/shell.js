@@ -14,6 +14,7 @@ import { icon } from './icons.js';
  *
  * @typedef {object} Content
  * @property {string} title
+ * @property {string} [verdict] joins the title while the page is kept fresh
  * @property {Child[]} trail from the list of topologies to this page
  * @property {Feed<{time: string}>} feed that the page stands on
  * @property {boolean} [stale] the tracker answers, but with old figures

@@ -7,7 +7,7 @@ import { link } from '../lib/route.js';
 import { badge } from './basics.js';
 
 /**
- * @import { Health, ID, Pressure, Standing, Topology, Work } from '../api.js'
+ * @import { Health, ID, Pressure, Topology, Work } from '../api.js'
  * @import { Params } from '../lib/route.js'
  * @import { Verdict } from './basics.js'
  */
@@ -26,15 +26,6 @@ export const instancesOf = (top) => top.components.flatMap((c) => c.instances);
 
 /** @param {Topology} top */
 export const spoutsOf = (top) => top.components.filter((c) => c.kind.endsWith('spout'));
-
-/**
- * Withdraws a verdict of health that is as old as the figures, as it is until the tracker gives a silent master up.
- * @template {Standing} T
- * @param {T} t @returns {T}
- */
-export function doubted(t) {
-  return t.stale && t.health === 'healthy' ? { ...t, health: 'unknown', problems: ['the master has stopped answering'] } : t;
-}
 
 /** @param {Health} health @param {string} state @returns {Verdict} */
 export function healthVerdict(health, state) {
