@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.." || exit
 PATH=$PATH:$PWD/.tools/bin
 
 export CGO_ENABLED=0 # as topologies are built, so that the tests find these builds in the cache
+export GOLANGCI_LINT_CACHE=$PWD/.tools/lint-cache # another checkout's findings would name its files
 status=0
 check() {
   echo "$*"

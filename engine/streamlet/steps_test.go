@@ -165,9 +165,11 @@ func TestMapAsyncFillsItsSlotsAndKeepsEachKeyInOrder(t *testing.T) {
 		for id := range 400 {
 			in.Send(event{Key: fmt.Sprint(id * id % 37), ID: id})
 		}
-		if time.Sleep(time.Second); most != 8 {
+		time.Sleep(time.Second)
+		if mu.Lock(); most != 8 {
 			r.T.Errorf("%d calls have run at once, want 8", most)
 		}
+		mu.Unlock()
 		r.Rescale("call", 3)
 		r.Settle()
 		last := map[string]int{}
