@@ -112,12 +112,20 @@ func (b bookRun) checkMetrics(s control.Status) {
 	if read < 40*riseAt.Seconds() || read > offered+copies {
 		b.t.Errorf("egret query says that %v lines have been read, of %.0f that were offered", read, offered)
 	}
-	// The book has 11 words to a line.
+	// The book's lines grow longer after its title pages, so the ratio depends on how evenly the copies have been read.
+	least, most := b.wordsPerLine(int(read)/copies), b.wordsPerLine(int(read))
 	perLine := b.query(`sum(rate(egret_tuples_out_total{component="split"}[1m]))
 		/ sum(rate(egret_tuples_in_total{component="split"}[1m]))`)
-	if !(perLine > 8 && perLine < 14) {
-		b.t.Errorf("egret query says that split makes %v words of a line", perLine)
+	if !(perLine > 0.85*least && perLine < 1.15*most) {
+		b.t.Errorf("egret query says that split makes %v words of a line, and the book has %v to %v", perLine, least, most)
 	}
+}
+
+// wordsPerLine gives the mean of the book's first lines.
+func (b bookRun) wordsPerLine(lines int) float64 {
+	all := slices.Collect(strings.Lines(b.book))
+	first := all[:min(lines, len(all))]
+	return float64(len(strings.Fields(strings.Join(first, "")))) / float64(len(first))
 }
 
 func TestAutopilotSizesTheBookRunWithoutARestore(t *testing.T) {
