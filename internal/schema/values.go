@@ -199,6 +199,14 @@ func (c *cursor) mapValue(depth int) any {
 
 // CutValue parts the dynamic value at the start of data from what follows, having checked it.
 func CutValue(data []byte) (value, rest []byte, err error) {
+	// Every value to and from a process comes by here, and most are short strings or integers.
+	if len(data) >= 2 && data[0] == TagString && data[1] < 0x80 && 2+int(data[1]) <= len(data) {
+		return data[:2+data[1]], data[2+data[1]:], nil
+	} else if len(data) >= 2 && data[0] == TagInt {
+		if _, size := binary.Uvarint(data[1:]); size > 0 {
+			return data[:1+size], data[1+size:], nil
+		}
+	}
 	c := cursor{rest: data}
 	c.skipValue(0)
 	return c.since(data), c.rest, c.err

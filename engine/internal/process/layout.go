@@ -48,7 +48,7 @@ func (p *packer) pack(l Layout, in Input, native []byte, n int) (_ []byte, err e
 		if p.rows, native, err = in.Shape.AppendValues(p.rows, native); err != nil {
 			return nil, err
 		}
-		if got, err := p.cut(start); err != nil {
+		if got, err := p.cut(start, l == Columns); err != nil {
 			return nil, err
 		} else if got != len(in.Fields) {
 			return nil, fmt.Errorf("a tuple has %d values, and its stream has %d fields", got, len(in.Fields))
@@ -63,19 +63,22 @@ func (p *packer) pack(l Layout, in Input, native []byte, n int) (_ []byte, err e
 	return p.columns, nil
 }
 
-// cut notes the values of the last row, and counts them.
-func (p *packer) cut(start int) (field int, err error) {
+// cut counts the values of the last row, and notes them if they are to go into columns.
+func (p *packer) cut(start int, note bool) (field int, err error) {
 	for ; start < len(p.rows); field++ {
 		value, _, err := schema.CutValue(p.rows[start:])
 		if err != nil {
 			return 0, err
+		}
+		if start += len(value); !note {
+			continue
 		}
 		if form := formOf(value); field == len(p.forms) {
 			p.forms = append(p.forms, form)
 		} else if form != p.forms[field] {
 			p.forms[field] = asValues
 		}
-		p.cells, start = append(p.cells, span{start, start + len(value)}), start+len(value)
+		p.cells = append(p.cells, span{start - len(value), start})
 	}
 	return field, nil
 }
@@ -128,17 +131,18 @@ func (l Layout) Unpack(fields int, data []byte, n int) (native []byte, err error
 		return data, nil
 	}
 	native = make([]byte, 0, len(data)+n*(1+fields))
-	columns := []column{{form: asValues, rest: data}} // for rows, one that has every value
-	if l == Columns {
-		if columns, err = cutColumns(data, fields); err != nil {
-			return nil, err
-		}
+	if l == Rows {
+		return appendRows(native, fields, data, n)
+	}
+	columns, err := cutColumns(data, fields)
+	if err != nil {
+		return nil, err
 	}
 	var row []byte
 	for range n {
 		row = row[:0]
 		for field := range fields {
-			if row, err = columns[min(field, len(columns)-1)].next(row); err != nil {
+			if row, err = columns[field].next(row); err != nil {
 				return nil, err
 			}
 		}
@@ -148,6 +152,26 @@ func (l Layout) Unpack(fields int, data []byte, n int) (native []byte, err error
 		if len(c.rest) > 0 || c.more && n > 0 {
 			return nil, errCount
 		}
+	}
+	return native, nil
+}
+
+// appendRows puts its length before each row.
+func appendRows(native []byte, fields int, data []byte, n int) (_ []byte, err error) {
+	for range n {
+		rest := data
+		for range fields {
+			if len(rest) == 0 {
+				return nil, errCount
+			} else if _, rest, err = schema.CutValue(rest); err != nil {
+				return nil, err
+			}
+		}
+		size := len(data) - len(rest)
+		native, data = append(binary.AppendUvarint(native, uint64(size)), data[:size]...), rest
+	}
+	if len(data) > 0 {
+		return nil, errCount
 	}
 	return native, nil
 }
