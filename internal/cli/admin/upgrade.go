@@ -150,8 +150,9 @@ func (c *Client) successor(ctx context.Context, old present, request SubmitReque
 		return next, result, fmt.Errorf("%s cannot be upgraded, and is left as it is:\n%w", request.Name, err)
 	}
 	if request.Policy == nil && old.Spec.Policy.File != "" {
-		if request.Policy = &old.Spec.Policy; CheckPolicy(*request.Policy, d) != nil {
-			return next, result, fmt.Errorf("the policy in force does not fit the new code; give another with --policy:\n%w", CheckPolicy(*request.Policy, d))
+		request.Policy = &old.Spec.Policy
+		if err := CheckPolicy(*request.Policy, d); err != nil {
+			return next, result, fmt.Errorf("the policy in force does not fit the new code; give another with --policy:\n%w", err)
 		}
 	}
 	request.Config = ofComponents(l, maps.Clone(old.Spec.Overrides)).With(given)
