@@ -12,15 +12,15 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/record"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // launchPiloted runs a topology whose master has an autopilot.
 func launchPiloted(t *testing.T, top *Topology) *rig {
 	t.Helper()
 	return launchWith(t, top, embedded.Options{Stages: top.stages, Intercept: func(p *embedded.Process) {
-		p.Metrics = metricsmgr.New(map[string]string{"container": p.Name})
+		p.Metrics = metrics.New(map[string]string{"container": p.Name})
 	}})
 }
 

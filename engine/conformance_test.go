@@ -20,10 +20,10 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/schema"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // A language adds one of the conformance components, which each has its own version of.
@@ -148,7 +148,7 @@ func launchLive(t *testing.T, top *Topology) *rig {
 		Containers: 2, Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Intercept: func(p *embedded.Process) {
 			if !strings.HasPrefix(p.Name, "master") {
-				p.Metrics = metricsmgr.New(nil)
+				p.Metrics = metrics.New(nil)
 				r.metrics.Store(p.Name, p.Metrics)
 			}
 		},
@@ -173,7 +173,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 
 func (r *rig) total(metric string) (sum float64) {
 	for _, manager := range r.metrics.Range {
-		samples, _ := manager.(*metricsmgr.Manager).Samples()
+		samples, _ := manager.(*metrics.Manager).Samples()
 		for _, s := range samples {
 			if s.Name == metric {
 				sum += s.Value

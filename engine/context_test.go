@@ -12,8 +12,8 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 func TestTicksComeOnTimeAndOnceMoreAtTheEnd(t *testing.T) {
@@ -193,16 +193,16 @@ func TestAContextFollowsTheTopologyAsItChanges(t *testing.T) {
 
 // launchMeasured runs a topology in one container, and returns a way to read that one's series by their task.
 func launchMeasured(t *testing.T, top *Topology, options embedded.Options) (*rig, func(name string) map[string]float64) {
-	var metrics atomic.Pointer[metricsmgr.Manager]
+	var manager atomic.Pointer[metrics.Manager]
 	options.Intercept = func(p *embedded.Process) {
 		if p.Name == "c1" {
-			p.Metrics = metricsmgr.New(nil)
-			metrics.Store(p.Metrics)
+			p.Metrics = metrics.New(nil)
+			manager.Store(p.Metrics)
 		}
 	}
 	r := launchWith(t, top, options)
 	return r, func(name string) map[string]float64 {
-		samples, err := metrics.Load().Samples()
+		samples, err := manager.Load().Samples()
 		r.must(err)
 		values := map[string]float64{}
 		for _, s := range samples {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/internal/cluster"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/metricsmgr"
 )
@@ -31,7 +32,7 @@ func (t *Topology) AddMetricsSink(name string, sink metricsmgr.Sink) {
 }
 
 // exportMetrics feeds the cluster's and the topology's sinks until stop, which waits for none of them.
-func (t *Topology) exportMetrics(m *metricsmgr.Manager, c cluster.Metrics, logger *slog.Logger) (stop func()) {
+func (t *Topology) exportMetrics(m *metrics.Manager, c cluster.Metrics, logger *slog.Logger) (stop func()) {
 	sinks := map[string]metricsmgr.Sink{}
 	if c.Graphite != nil {
 		sinks["graphite"] = metricsmgr.Graphite(*c.Graphite)

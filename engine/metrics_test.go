@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/internal/cluster"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/metricsmgr"
 )
 
@@ -28,7 +29,7 @@ func TestOwnMetricsSinkRunsBesideTheClustersOrInItsPlace(t *testing.T) {
 			dir, reports := t.TempDir(), make(reportChannel, 10)
 			top := New("words")
 			top.AddMetricsSink(name, reports)
-			stop := top.exportMetrics(metricsmgr.New(map[string]string{"topology": "words", "container": "1"}),
+			stop := top.exportMetrics(metrics.New(map[string]string{"topology": "words", "container": "1"}),
 				cluster.Metrics{Files: &cluster.MetricsFiles{Path: filepath.Join(dir, "metrics")}}, slog.New(slog.DiscardHandler))
 			time.Sleep(2*time.Minute + time.Second)
 			stop()

@@ -19,11 +19,11 @@ import (
 	"github.com/egret-stream/egret/internal/cluster"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/trust"
-	"github.com/egret-stream/egret/metricsmgr"
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/local"
 )
@@ -81,16 +81,16 @@ func (t *Topology) serveJob(ctx context.Context, job *launch.Job, key trust.Key,
 
 	name, node := os.Getenv(scheduler.EnvContainer), os.Getenv(scheduler.EnvNode)
 	id := launch.ContainerID(name)
-	metrics := metricsmgr.New(map[string]string{"topology": job.Topology.Name, "container": strconv.Itoa(id), "node": node})
-	defer t.exportMetrics(metrics, job.Cluster.Metrics, logger)()
+	manager := metrics.New(map[string]string{"topology": job.Topology.Name, "container": strconv.Itoa(id), "node": node})
+	defer t.exportMetrics(manager, job.Cluster.Metrics, logger)()
 	open, calls := http.NewServeMux(), http.NewServeMux()
-	open.Handle("GET /metrics", metrics.Handler())
+	open.Handle("GET /metrics", manager.Handler())
 	defer serveHTTP(web, &http.Server{Handler: open, ReadHeaderTimeout: 10 * time.Second})()
 	if id == 0 {
 		master := tmaster.New(tmaster.Config{
 			Program: program, Stages: t.stages, Topology: job.Topology, Submission: job.Submission, Name: name, Node: node, Leave: ctx.Done(),
 			Listener: gate.Peers, HTTP: web.Addr().String(), State: c.State, Storage: c.Storage, Scheduler: c.Scheduler,
-			Logger: logger, Secrets: secrets, Metrics: metrics,
+			Logger: logger, Secrets: secrets, Metrics: manager,
 		})
 		master.Handle(calls)
 		defer serveHTTP(gate.Clients, control.NewServer(calls, secrets))()
@@ -100,7 +100,7 @@ func (t *Topology) serveJob(ctx context.Context, job *launch.Job, key trust.Key,
 	return container.Run(context.WithoutCancel(ctx), container.Config{
 		Program: program, Topology: job.Topology, Submission: job.Submission, ID: id, Node: node, Leave: ctx.Done(),
 		Listener: gate.Peers, Dial: key.Dialer().Dial, Control: calls, HTTP: web.Addr().String(),
-		State: c.State, Storage: c.Storage, Logger: logger, Secrets: secrets, Metrics: metrics,
+		State: c.State, Storage: c.Storage, Logger: logger, Secrets: secrets, Metrics: manager,
 		Reserved: func(r plan.Resources) { limitMemory(job.Cluster, r) },
 	})
 }

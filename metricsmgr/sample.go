@@ -1,15 +1,9 @@
-// Package metricsmgr collects a container's metrics and keeps a topology's recent history.
-//
-// Each container has a [Manager], with which the engine and the user's code register client_golang metrics. It serves
-// them to Prometheus and flattens them into samples for each [Sink] and for the master. The master appends those to a
-// [Cache], which answers PromQL for the autopilot's rules and for "egret query".
 package metricsmgr
 
 import (
 	"encoding/json"
 	"math"
 	"strconv"
-	"time"
 )
 
 // Sample is the value of one series at one moment.
@@ -23,28 +17,10 @@ type Sample struct {
 	Value  float64
 }
 
-// Series is the values of one series over time.
-type Series struct {
-	Name   string            `json:"name,omitempty"`
-	Labels map[string]string `json:"labels,omitempty"`
-	Points []Point           `json:"points"` // oldest first; a step without a value has no point
-}
-
-// Point is one value of a Series. In JSON it has "time" and "value", the latter as in a Sample.
-type Point struct {
-	Time  time.Time
-	Value float64
-}
-
 type sampleJSON struct {
 	Name   string            `json:"name,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Value  anyFloat          `json:"value"`
-}
-
-type pointJSON struct {
-	Time  time.Time `json:"time"`
-	Value anyFloat  `json:"value"`
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -57,19 +33,6 @@ func (s *Sample) UnmarshalJSON(data []byte) error {
 	var j sampleJSON
 	err := json.Unmarshal(data, &j)
 	*s = Sample{j.Name, j.Labels, float64(j.Value)}
-	return err
-}
-
-// MarshalJSON implements [json.Marshaler].
-func (p Point) MarshalJSON() ([]byte, error) {
-	return json.Marshal(pointJSON{p.Time, anyFloat(p.Value)})
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (p *Point) UnmarshalJSON(data []byte) error {
-	var j pointJSON
-	err := json.Unmarshal(data, &j)
-	*p = Point{j.Time, float64(j.Value)}
 	return err
 }
 

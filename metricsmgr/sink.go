@@ -1,16 +1,13 @@
+// Package metricsmgr is how a topology's metrics reach systems other than Prometheus.
+//
+// Each container flattens its metrics into a [Report] at intervals, and hands that to every [Sink]. [Graphite],
+// [Scribe] and [Files] are Heron's sinks, which a cluster file can turn on. A topology adds one of these, or its own,
+// with engine.Topology.AddMetricsSink.
 package metricsmgr
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"maps"
-	"runtime/debug"
-	"sync/atomic"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
 )
 
 // A Sink takes a container's metrics to another system.
@@ -28,98 +25,3 @@ type Report struct {
 	Samples                   []Sample
 }
 
-// Export sends a report to each of the sinks, which are given by name, at every interval until ctx ends. It counts
-// them in egret_metrics_sink_sent_total and egret_metrics_sink_dropped_total. Call it at most once.
-func (m *Manager) Export(ctx context.Context, sinks map[string]Sink, interval time.Duration, logger *slog.Logger) {
-	if len(sinks) == 0 {
-		return
-	}
-	var outlets []*outlet
-	for name, sink := range sinks {
-		counter := func(kind, help string) prometheus.Counter {
-			c := prometheus.NewCounter(prometheus.CounterOpts{
-				Name: "egret_metrics_sink_" + kind + "_total", Help: help, ConstLabels: prometheus.Labels{"sink": name},
-			})
-			if err := m.registerer.Register(c); err != nil {
-				logger.Warn("a metrics sink's reports are not counted", "sink", name, "error", err)
-			}
-			return c
-		}
-		outlets = append(outlets, &outlet{
-			sink: sink, logger: logger.With("sink", name),
-			sent:    counter("sent", "Reports that the metrics sink has delivered."),
-			dropped: counter("dropped", "Reports that the metrics sink failed to deliver, or was too slow for."),
-		})
-	}
-
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		samples, _ := m.Samples() // those that could be collected
-		report := Report{time.Now(), m.labels["topology"], m.labels["container"], m.labels["node"], samples}
-		for _, o := range outlets {
-			o.offer(ctx, report, interval)
-		}
-	}
-}
-
-// An outlet keeps one sink from harming the process or the other sinks.
-type outlet struct {
-	sink          Sink
-	logger        *slog.Logger
-	sent, dropped prometheus.Counter
-	busy, failing atomic.Bool
-}
-
-// offer returns at once. The goroutine that it starts is never waited for, since a sink may hang.
-func (o *outlet) offer(ctx context.Context, report Report, interval time.Duration) {
-	if !o.busy.CompareAndSwap(false, true) {
-		o.settle(errors.New("it is still busy with an earlier report"))
-		return
-	}
-	go func() {
-		// A sink that heeds its deadline is free again in time for the next report.
-		bounded, cancel := context.WithTimeout(ctx, interval-interval/10)
-		err := errors.New("it ended its goroutine")
-		defer func() {
-			cancel()
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-			if ctx.Err() == nil {
-				o.settle(err)
-			}
-			o.busy.Store(false)
-		}()
-		err = o.sink.Send(bounded, report.clone())
-	}()
-}
-
-// settle counts a report, and logs only the beginning and the end of an outage.
-func (o *outlet) settle(err error) {
-	if err != nil {
-		o.dropped.Inc()
-	} else {
-		o.sent.Inc()
-	}
-	switch wasFailing := o.failing.Swap(err != nil); {
-	case err != nil && !wasFailing:
-		o.logger.Warn("a metrics sink drops its reports", "error", err)
-	case err == nil && wasFailing:
-		o.logger.Info("a metrics sink works again")
-	}
-}
-
-func (r Report) clone() Report {
-	samples := make([]Sample, len(r.Samples))
-	for i, s := range r.Samples {
-		samples[i] = Sample{s.Name, maps.Clone(s.Labels), s.Value}
-	}
-	r.Samples = samples
-	return r
-}

@@ -20,8 +20,8 @@ import (
 	"github.com/egret-stream/egret/engine/multilang"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/record"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 type parameters = map[string]any
@@ -78,14 +78,14 @@ type rig struct {
 	ctx     context.Context
 	mu      sync.Mutex
 	log     bytes.Buffer
-	metrics *metricsmgr.Manager
+	metrics *metrics.Manager
 }
 
 func run(t *testing.T, top *engine.Topology) *rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t: t, ctx: ctx, metrics: metricsmgr.New(nil)}
+	r := &rig{t: t, ctx: ctx, metrics: metrics.New(nil)}
 	program, err := backstage.Build(top)
 	r.must(err)
 	var once sync.Once

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metricscache"
 )
 
 const (
@@ -35,7 +35,7 @@ func (at place) checkRules(rules []Rule) {
 		}
 		if strings.TrimSpace(r.Expr) == "" {
 			at.in("expr").errorf(`the rule has no expr; add PromQL, as in "expr: max(replication_lag_seconds) > 10"`)
-		} else if err := metricsmgr.CheckQuery(r.Expr); err != nil {
+		} else if err := metricscache.CheckQuery(r.Expr); err != nil {
 			at.in("expr").errorf("expr: %v", err)
 		}
 		at.in("source").checkSource(r.Source)

@@ -3,26 +3,20 @@ package control
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/egret-stream/egret/internal/metricscache"
 )
 
 // The calls by which the tracker reads a master's cache.
 const (
 	// Evaluate is Query at any time, with its result as Prometheus's HTTP API gives it.
-	Evaluate Call[Evaluation, Evaluated] = "/api/v1/read/evaluate"
+	Evaluate Call[metricscache.Evaluation, Evaluated] = "/api/v1/read/evaluate"
 	// Select gives samples as they are stored, for a query that spans topologies.
 	Select Call[Selection, []Stored] = "/api/v1/read/select"
 )
 
 // Retention is for how long a master keeps metrics.
 const Retention = 3 * time.Hour
-
-// An Evaluation is PromQL to evaluate at each Step from Start to End, or at End alone if Step is 0.
-type Evaluation struct {
-	Query string        `json:"query"`
-	Start time.Time     `json:"start"`
-	End   time.Time     `json:"end"`
-	Step  time.Duration `json:"step"`
-}
 
 // Evaluated is the reply to Evaluate.
 type Evaluated struct {

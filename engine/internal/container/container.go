@@ -17,12 +17,12 @@ import (
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // Config sets up a container.
@@ -40,8 +40,8 @@ type Config struct {
 	Storage  storage.Storage
 	Logger   *slog.Logger
 	Secrets  secret.Filter
-	Control  *http.ServeMux      // for the calls that it answers; may be nil
-	Metrics  *metricsmgr.Manager // may be nil
+	Control  *http.ServeMux   // for the calls that it answers; may be nil
+	Metrics  *metrics.Manager // may be nil
 
 	// Leave, if set, is closed when the process is told to end.
 	Leave <-chan struct{}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/engine/internal/wire"
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metrics"
 )
 
 const (
@@ -46,7 +46,7 @@ time.sleep(120)`, held, burnt.Seconds())
 }
 
 func TestAContainerReportsWhatItsDescendantsUse(t *testing.T) {
-	c := &container{Config: Config{Metrics: metricsmgr.New(nil)}}
+	c := &container{Config: Config{Metrics: metrics.New(nil)}}
 	before := c.stats()
 	for range 2 { // the second shows that the loss of the first hides nothing
 		kill := startHog(t)

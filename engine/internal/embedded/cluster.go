@@ -17,12 +17,12 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/packing"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
-	"github.com/egret-stream/egret/metricsmgr"
 	"github.com/egret-stream/egret/scheduler"
 )
 
@@ -45,8 +45,8 @@ type Process struct {
 	State     statemgr.Manager
 	Storage   storage.Storage
 	Scheduler scheduler.Scheduler
-	Leave     chan struct{}       // closing it is SIGTERM; nil at first
-	Metrics   *metricsmgr.Manager // nil at first; a master that is given one runs the autopilot
+	Leave     chan struct{}    // closing it is SIGTERM; nil at first
+	Metrics   *metrics.Manager // nil at first; a master that is given one runs the autopilot
 }
 
 // A Cluster runs one topology.

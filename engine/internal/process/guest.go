@@ -11,8 +11,8 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
+	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // A guest is the process's end of the conversation, for a Go component that is isolated.
@@ -21,7 +21,7 @@ type guest struct {
 	outbox
 	program   *instance.Program
 	component int
-	metrics   *metricsmgr.Manager
+	metrics   *metrics.Manager
 	operator  instance.Operator
 	bolt      instance.Bolt  // nil for a spout
 	state     instance.State // nil without any
@@ -40,7 +40,7 @@ func Serve(ctx context.Context, program *instance.Program) error {
 	defer conn.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	g := &guest{outbox: outbox{conn: conn}, program: program, metrics: metricsmgr.New(nil), readers: map[string]*guestReader{}, ids: map[int64]any{}}
+	g := &guest{outbox: outbox{conn: conn}, program: program, metrics: metrics.New(nil), readers: map[string]*guestReader{}, ids: map[int64]any{}}
 	for {
 		request, err := conn.Receive()
 		if errors.Is(err, io.EOF) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metrics"
 )
 
 // A collector presents the metrics that a process last told of.
@@ -52,7 +52,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 }
 
 // tellMetrics gives a Go process's own metrics, with a histogram or summary as its several series.
-func tellMetrics(manager *metricsmgr.Manager) (told []any) {
+func tellMetrics(manager *metrics.Manager) (told []any) {
 	samples, _ := manager.Samples() // those that could be collected
 	for _, s := range samples {
 		if strings.HasPrefix(s.Name, "go_") || strings.HasPrefix(s.Name, "process_") {

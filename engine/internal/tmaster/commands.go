@@ -16,9 +16,9 @@ import (
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/internal/packing"
 	"github.com/egret-stream/egret/internal/record"
-	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // Handle adds the control API to mux.
@@ -235,7 +235,7 @@ func (m *Master) Checkpoint(ctx context.Context, use func(*checkpoint.Checkpoint
 
 func (m *Master) query(ctx context.Context, q control.QueryRequest) ([]control.Series, error) {
 	now := time.Now()
-	var found []metricsmgr.Series
+	var found []metricscache.Series
 	if q.Range > 0 {
 		var err error
 		if found, err = m.cache.QueryRange(ctx, q.Query, now.Add(-q.Range), now, q.Step); err != nil {
@@ -247,7 +247,7 @@ func (m *Master) query(ctx context.Context, q control.QueryRequest) ([]control.S
 			return nil, err
 		}
 		for _, s := range samples {
-			found = append(found, metricsmgr.Series{Name: s.Name, Labels: s.Labels, Points: []metricsmgr.Point{{Time: now, Value: s.Value}}})
+			found = append(found, metricscache.Series{Name: s.Name, Labels: s.Labels, Points: []metricscache.Point{{Time: now, Value: s.Value}}})
 		}
 	}
 	result := make([]control.Series, len(found))

@@ -21,11 +21,12 @@ import (
 	"github.com/egret-stream/egret/engine/internal/wire"
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metrics"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/secret"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
-	"github.com/egret-stream/egret/metricsmgr"
 	"github.com/egret-stream/egret/scheduler"
 )
 
@@ -46,19 +47,19 @@ type Config struct {
 	Leave     <-chan struct{} // closed when the process is told to end; may be nil
 	Logger    *slog.Logger
 	Secrets   secret.Filter
-	Metrics   *metricsmgr.Manager // nil for a master without metrics, and so without an autopilot
+	Metrics   *metrics.Manager // nil for a master without metrics, and so without an autopilot
 }
 
 // A Master is a process that stands for the office of master, and holds it for as long as it can.
 type Master struct {
 	Config
-	cache *metricsmgr.Cache
+	cache *metricscache.Cache
 	reign atomic.Pointer[reign] // the latest, which may have ended
 }
 
 // New makes a master that does nothing until Run.
 func New(config Config) *Master {
-	m := &Master{Config: config, cache: metricsmgr.NewCache(control.Retention)}
+	m := &Master{Config: config, cache: metricscache.New(control.Retention)}
 	if m.Metrics != nil {
 		m.Metrics.Registerer().MustRegister(collector{m})
 	}

@@ -9,14 +9,14 @@ import (
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metricscache"
 )
 
 // maxSelectedBytes bounds the samples in one reply. They take 2 to 10 bytes each.
 const maxSelectedBytes = 8 << 20
 
-func (m *Master) evaluate(ctx context.Context, e control.Evaluation) (control.Evaluated, error) {
-	result, err := m.cache.Evaluate(ctx, metricsmgr.Evaluation(e))
+func (m *Master) evaluate(ctx context.Context, e metricscache.Evaluation) (control.Evaluated, error) {
+	result, err := m.cache.Evaluate(ctx, e)
 	return control.Evaluated{Type: result.Type, Result: result.JSON}, err
 }
 

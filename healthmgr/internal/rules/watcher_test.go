@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/metricsmgr"
 )
 
@@ -110,7 +111,7 @@ func TestStateOfAnyValueCanBeStored(t *testing.T) {
 
 func TestRuleFollowsTheTopologysOwnMetrics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cache := metricsmgr.NewCache(time.Hour)
+		cache := metricscache.New(time.Hour)
 		w := Start([]policy.Rule{{Name: "deep", Expr: "depth > 10", For: 10 * time.Second}}, cache, nil)
 		defer w.Stop()
 		for _, step := range []struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
@@ -99,7 +100,7 @@ func (c *Client) Exceptions(ctx context.Context, name string) ([]control.Excepti
 }
 
 // Evaluate has the master evaluate PromQL over its cache.
-func (c *Client) Evaluate(ctx context.Context, name string, e control.Evaluation) (control.Evaluated, error) {
+func (c *Client) Evaluate(ctx context.Context, name string, e metricscache.Evaluation) (control.Evaluated, error) {
 	return look(ctx, c, name, control.Evaluate, e)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/egret-stream/egret/internal/control"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/tracker/internal/heron/metricsquery"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
@@ -35,7 +36,7 @@ func (s *subject) metrics() (any, error) {
 	values := object{}
 	err = s.eachMetric(func(ctx context.Context, name string, m metric) error {
 		result := metricsquery.Result{}
-		err := s.read(ctx, m, control.Evaluation{Query: m.query(window), End: time.Now()}, result)
+		err := s.read(ctx, m, metricscache.Evaluation{Query: m.query(window), End: time.Now()}, result)
 		for id, timeline := range s.asked(result) {
 			for _, value := range timeline {
 				below(values, name)[id] = format(value)
@@ -61,7 +62,7 @@ func (s *subject) covered(component string, window time.Duration) (int, error) {
 	ctx, cancel := s.within(metricsTimeout)
 	defer cancel()
 	result, unlabelled := metricsquery.Result{}, metric{owners: map[model.LabelValue][]string{"": {""}}}
-	err := s.read(ctx, unlabelled, control.Evaluation{Query: query, End: time.Now()}, result)
+	err := s.read(ctx, unlabelled, metricscache.Evaluation{Query: query, End: time.Now()}, result)
 	for _, seconds := range result[""] {
 		return int(math.Ceil(seconds)), err
 	}
@@ -186,18 +187,18 @@ func (s *subject) timeline(ctx context.Context, m metric, span metricsquery.Span
 	span.Start = max(span.Start, now.Add(-control.Retention).Unix())
 	if past := slices.Collect(metricsquery.Span{Start: span.Start, End: min(span.End, present.Unix()-1)}.Minutes()); len(past) > 0 {
 		first, last := time.Unix(past[0]+60, 0), time.Unix(past[len(past)-1]+60, 0)
-		if err := s.read(ctx, m, control.Evaluation{Query: m.query(time.Minute), Start: first, End: last, Step: time.Minute}, result); err != nil {
+		if err := s.read(ctx, m, metricscache.Evaluation{Query: m.query(time.Minute), Start: first, End: last, Step: time.Minute}, result); err != nil {
 			return nil, err
 		}
 	}
 	if elapsed := now.Sub(present); span.Start <= present.Unix() && present.Unix() <= span.End && elapsed > time.Second {
-		return result, s.read(ctx, m, control.Evaluation{Query: m.query(elapsed), End: now}, result)
+		return result, s.read(ctx, m, metricscache.Evaluation{Query: m.query(elapsed), End: now}, result)
 	}
 	return result, nil
 }
 
 // read has the master evaluate a metric. It files each value under the minute in which, or with which, its window ends.
-func (s *subject) read(ctx context.Context, m metric, e control.Evaluation, into metricsquery.Result) error {
+func (s *subject) read(ctx context.Context, m metric, e metricscache.Evaluation, into metricsquery.Result) error {
 	if e.Step == 0 { // as a range of one step, which gives the same kind of result
 		e.Start, e.Step = e.End, time.Minute
 	}

@@ -10,21 +10,21 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
 
 const maxSeconds = 1 << 33 // of a time or a duration, which then fits into 64 bits of nanoseconds
 
 // instant reads the parameters of /query.
-func instant(r *http.Request) (e metricsmgr.Evaluation, err error) {
+func instant(r *http.Request) (e metricscache.Evaluation, err error) {
 	e.Query = r.FormValue("query")
 	e.End, err = timeParam(r, "time", time.Now())
 	return e, err
 }
 
 // ranged reads the parameters of /query_range.
-func ranged(r *http.Request) (e metricsmgr.Evaluation, err error) {
+func ranged(r *http.Request) (e metricscache.Evaluation, err error) {
 	for _, name := range []string{"start", "end", "step"} {
 		if r.FormValue(name) == "" {
 			return e, web.BadRequest("%s is missing; a range needs start, end and step", name)

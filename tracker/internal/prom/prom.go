@@ -19,7 +19,7 @@ import (
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
-	"github.com/egret-stream/egret/metricsmgr"
+	"github.com/egret-stream/egret/internal/metricscache"
 	"github.com/egret-stream/egret/tracker/internal/fleet"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
@@ -32,13 +32,13 @@ const maxListings = 4 // at once, each of which may hold every series of every m
 // An API is safe for concurrent use.
 type API struct {
 	fleet    *fleet.Fleet
-	engine   *metricsmgr.Engine
+	engine   *metricscache.Engine
 	listings chan struct{} // holds a token for each
 }
 
 // New gives the API of a fleet.
 func New(f *fleet.Fleet) *API {
-	return &API{fleet: f, engine: metricsmgr.NewEngine(control.Retention), listings: make(chan struct{}, maxListings)}
+	return &API{fleet: f, engine: metricscache.NewEngine(control.Retention), listings: make(chan struct{}, maxListings)}
 }
 
 // Routes gives those under /api/v1.
@@ -63,13 +63,13 @@ func (a *API) Routes() (routes []web.Route) {
 
 // TopologyRoutes gives query and query_range below a path that names a topology, whose master evaluates them.
 func (a *API) TopologyRoutes(path string, named func(*http.Request) fleet.ID) []web.Route {
-	evaluate := func(r *http.Request, e metricsmgr.Evaluation) (reply, error) {
+	evaluate := func(r *http.Request, e metricscache.Evaluation) (reply, error) {
 		id := named(r)
 		client, err := a.fleet.Client(r.Context(), id)
 		if err != nil {
 			return reply{}, err
 		}
-		data, err := client.Evaluate(r.Context(), id.Name, control.Evaluation(e))
+		data, err := client.Evaluate(r.Context(), id.Name, e)
 		return reply{Data: data}, err
 	}
 	return []web.Route{
@@ -138,7 +138,7 @@ func classify(err error) (status int, kind string) {
 }
 
 func evaluating(
-	read func(*http.Request) (metricsmgr.Evaluation, error), evaluate func(*http.Request, metricsmgr.Evaluation) (reply, error),
+	read func(*http.Request) (metricscache.Evaluation, error), evaluate func(*http.Request, metricscache.Evaluation) (reply, error),
 ) answerer {
 	return func(r *http.Request) (reply, error) {
 		e, err := read(r)
@@ -152,7 +152,7 @@ func evaluating(
 	}
 }
 
-func (a *API) evaluate(r *http.Request, e metricsmgr.Evaluation) (reply, error) {
+func (a *API) evaluate(r *http.Request, e metricscache.Evaluation) (reply, error) {
 	result, err := a.engine.Evaluate(r.Context(), newUnion(a.fleet), e)
 	return reply{Data: control.Evaluated{Type: result.Type, Result: result.JSON}, Warnings: result.Warnings}, err
 }

@@ -1,4 +1,4 @@
-package metricsmgr
+package metricscache
 
 import (
 	"cmp"
@@ -44,9 +44,10 @@ func NewEngine(retention time.Duration) *Engine {
 
 // An Evaluation is PromQL to evaluate at each Step from Start to End, or at End alone if Step is 0.
 type Evaluation struct {
-	Query      string
-	Start, End time.Time
-	Step       time.Duration
+	Query string        `json:"query"`
+	Start time.Time     `json:"start"`
+	End   time.Time     `json:"end"`
+	Step  time.Duration `json:"step"`
 }
 
 // Check returns an error if the query is not PromQL, or is bound to exceed a limit.

@@ -1,4 +1,4 @@
-package metricsmgr
+package metricscache
 
 import (
 	"context"
@@ -14,14 +14,16 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/egret-stream/egret/metricsmgr"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func second(n int) time.Time { return time.Unix(1_800_000_000+int64(n), 0).UTC() }
 
-func sample(name string, task int, v float64) Sample {
-	return Sample{name, map[string]string{"task": strconv.Itoa(task)}, v}
+func sample(name string, task int, v float64) metricsmgr.Sample {
+	return metricsmgr.Sample{Name: name, Labels: map[string]string{"task": strconv.Itoa(task)}, Value: v}
 }
 
 // expect checks a result that is written as "name map[labels] value" for each sample.
@@ -38,10 +40,10 @@ func expect(t *testing.T, c *Cache, query string, at int, want ...string) {
 }
 
 func TestQueriesSpanSources(t *testing.T) {
-	c := NewCache(time.Hour)
+	c := New(time.Hour)
 	for i := range 120 {
-		c.Append("a", second(i), []Sample{sample("words_total", 1, 10*float64(i))})
-		c.Append("b", second(i), []Sample{sample("words_total", 2, 5*float64(i))})
+		c.Append("a", second(i), []metricsmgr.Sample{sample("words_total", 1, 10*float64(i))})
+		c.Append("b", second(i), []metricsmgr.Sample{sample("words_total", 2, 5*float64(i))})
 	}
 	expect(t, c, "words_total", 100, "words_total map[task:1] 1000", "words_total map[task:2] 500")
 	expect(t, c, "sum(rate(words_total[5s]))", 119, "map[] 15")
@@ -57,13 +59,13 @@ func TestQueriesSpanSources(t *testing.T) {
 }
 
 func TestSeriesEndWhenTheirSourceStopsSendingThem(t *testing.T) {
-	c := NewCache(time.Hour)
-	c.Append("a", second(0), []Sample{sample("x", 1, 1), sample("x", 2, 1), sample("x", 3, 1)})
-	c.Append("silent", second(0), []Sample{sample("y", 1, 1)})
-	c.Append("b", second(1), []Sample{sample("x", 3, 2)}) // takes it over
-	c.Append("a", second(2), []Sample{sample("x", 1, 1)})
+	c := New(time.Hour)
+	c.Append("a", second(0), []metricsmgr.Sample{sample("x", 1, 1), sample("x", 2, 1), sample("x", 3, 1)})
+	c.Append("silent", second(0), []metricsmgr.Sample{sample("y", 1, 1)})
+	c.Append("b", second(1), []metricsmgr.Sample{sample("x", 3, 2)}) // takes it over
+	c.Append("a", second(2), []metricsmgr.Sample{sample("x", 1, 1)})
 	c.Forget("a", second(3))
-	c.Append("a", second(4), []Sample{sample("x", 2, 7)})
+	c.Append("a", second(4), []metricsmgr.Sample{sample("x", 2, 7)})
 
 	expect(t, c, "count(x)", 1, "map[] 3")
 	expect(t, c, "x", 2, "x map[task:1] 1", "x map[task:3] 2")
@@ -75,9 +77,9 @@ func TestSeriesEndWhenTheirSourceStopsSendingThem(t *testing.T) {
 
 func TestOldDataIsThinnedAndThenFreed(t *testing.T) {
 	const hour, end = 3600, 4 * 3600
-	c := NewCache(3 * time.Hour)
+	c := New(3 * time.Hour)
 	for i := range end + 1 {
-		samples := []Sample{sample("steady_total", 1, 3*float64(i))}
+		samples := []metricsmgr.Sample{sample("steady_total", 1, 3*float64(i))}
 		if i <= 2*hour+7 {
 			samples = append(samples, sample("ended_total", 1, float64(i)))
 		}
@@ -115,13 +117,13 @@ func heapBytes() float64 {
 }
 
 func TestMemoryStaysModestForIncompressibleValues(t *testing.T) {
-	samples := make([]Sample, 100)
+	samples := make([]metricsmgr.Sample, 100)
 	for i := range samples {
 		samples[i] = sample("egret_busy_seconds_total", i, 0)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	before := heapBytes()
-	c := NewCache(3 * time.Hour)
+	c := New(3 * time.Hour)
 	for i := range 4 * 3600 {
 		for j := range samples {
 			samples[j].Value = random.Float64()
@@ -135,17 +137,17 @@ func TestMemoryStaysModestForIncompressibleValues(t *testing.T) {
 }
 
 func TestLiveSeriesDisplaceEndedOnesAtTheLimit(t *testing.T) {
-	c := NewCache(time.Hour)
-	many := make([]Sample, maxSeries+5)
+	c := New(time.Hour)
+	many := make([]metricsmgr.Sample, maxSeries+5)
 	for i := range many {
 		many[i] = sample("many", i, 1)
 	}
 	c.Append("a", second(0), many)
-	c.Append("b", second(1), []Sample{sample("late", 1, 1)})
+	c.Append("b", second(1), []metricsmgr.Sample{sample("late", 1, 1)})
 	expect(t, c, "count(many) or late", 1, "map[] 20000")
 
 	c.Forget("a", second(2))
-	c.Append("b", second(3), []Sample{sample("late", 1, 1)})
+	c.Append("b", second(3), []metricsmgr.Sample{sample("late", 1, 1)})
 	expect(t, c, "late", 3, "late map[task:1] 1")
 	if c.Dropped() != 6 || len(c.series) > maxSeries {
 		t.Errorf("dropped %d samples and kept %d series", c.Dropped(), len(c.series))
@@ -153,15 +155,15 @@ func TestLiveSeriesDisplaceEndedOnesAtTheLimit(t *testing.T) {
 }
 
 func TestBadSamplesAreDroppedAndCounted(t *testing.T) {
-	c := NewCache(time.Hour)
-	c.Append("a", second(1), []Sample{
-		{"x", map[string]string{"empty": ""}, 1},
-		{"x", nil, 2},
-		{"", nil, 3},
-		{"not classic", nil, 4},
-		{"x", map[string]string{"long": strings.Repeat("x", maxLabelBytes)}, 5},
+	c := New(time.Hour)
+	c.Append("a", second(1), []metricsmgr.Sample{
+		{Name: "x", Labels: map[string]string{"empty": ""}, Value: 1},
+		{Name: "x", Value: 2},
+		{Name: "", Value: 3},
+		{Name: "not classic", Value: 4},
+		{Name: "x", Labels: map[string]string{"long": strings.Repeat("x", maxLabelBytes)}, Value: 5},
 	})
-	c.Append("a", second(0), []Sample{{"x", nil, 6}})
+	c.Append("a", second(0), []metricsmgr.Sample{{Name: "x", Value: 6}})
 	expect(t, c, `{__name__=~".+"}`, 1, "x map[] 1")
 	if c.Dropped() != 5 {
 		t.Errorf("dropped %d", c.Dropped())
@@ -169,7 +171,7 @@ func TestBadSamplesAreDroppedAndCounted(t *testing.T) {
 }
 
 func TestBadQueriesSayWhatToChange(t *testing.T) {
-	c := NewCache(time.Hour)
+	c := New(time.Hour)
 	for query, want := range map[string]string{
 		"sum(x":                                 "not valid PromQL: 1:6",
 		"":                                      "not valid PromQL",
@@ -198,9 +200,9 @@ func TestBadQueriesSayWhatToChange(t *testing.T) {
 }
 
 func TestQueriesAreBoundedInSamples(t *testing.T) {
-	c := NewCache(time.Hour)
+	c := New(time.Hour)
 	for task := range 101 {
-		c.Append(strconv.Itoa(task), second(0), []Sample{sample("x", task, 1)})
+		c.Append(strconv.Itoa(task), second(0), []metricsmgr.Sample{sample("x", task, 1)})
 	}
 	_, err := c.QueryRange(t.Context(), "x", second(0), second(10), time.Millisecond)
 	if err == nil || !strings.Contains(err.Error(), "select fewer series") {
@@ -217,7 +219,7 @@ func TestQueriesNeverSeeHalfAnAppend(t *testing.T) {
 func queryWhileAppending(t *testing.T) {
 	// With more, what a query has chosen could be thinned before it is read, which takes real heartbeats minutes.
 	const appends = (maxRecentChunks - 1) * pointsPerChunk
-	c := NewCache(time.Minute)
+	c := New(time.Minute)
 	ctx, done := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
 	for range 2 {
@@ -233,7 +235,7 @@ func queryWhileAppending(t *testing.T) {
 	}
 	for i := range appends {
 		at := second(0).Add(time.Duration(i+1) * 10 * time.Millisecond)
-		c.Append("a", at, []Sample{sample("x", 1, float64(i)), sample("x", 2, -float64(i))})
+		c.Append("a", at, []metricsmgr.Sample{sample("x", 1, float64(i)), sample("x", 2, -float64(i))})
 	}
 	done()
 	readers.Wait()

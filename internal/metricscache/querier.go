@@ -1,4 +1,4 @@
-package metricsmgr
+package metricscache
 
 import (
 	"context"

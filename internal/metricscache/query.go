@@ -1,4 +1,4 @@
-package metricsmgr
+package metricscache
 
 import (
 	"context"
@@ -9,7 +9,22 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/egret-stream/egret/metricsmgr"
 )
+
+// Series is the values of one series over time.
+type Series struct {
+	Name   string
+	Labels map[string]string
+	Points []Point // oldest first; a step without a value has no point
+}
+
+// Point is one value of a Series.
+type Point struct {
+	Time  time.Time
+	Value float64
+}
 
 // CheckQuery returns an error unless query is PromQL that gives an instant vector or a scalar, which are what
 // [Cache.Query] and [Cache.QueryRange] accept. It does not check that the metrics exist.
@@ -37,19 +52,19 @@ func checkNumeric(kind parser.ValueType) error {
 //
 // A query fails if it takes more than 10 s or holds more than a million samples. At most four run at once, and the
 // wait for a turn counts towards the 10 s.
-func (c *Cache) Query(ctx context.Context, query string, at time.Time) ([]Sample, error) {
+func (c *Cache) Query(ctx context.Context, query string, at time.Time) ([]metricsmgr.Sample, error) {
 	if err := CheckQuery(query); err != nil {
 		return nil, err
 	}
-	var samples []Sample
+	var samples []metricsmgr.Sample
 	err := c.engine.run(ctx, c, Evaluation{Query: query, End: at}, func(result *promql.Result) {
 		switch result := result.Value.(type) {
 		case promql.Scalar:
-			samples = []Sample{{Value: result.V}}
+			samples = []metricsmgr.Sample{{Value: result.V}}
 		case promql.Vector:
 			for _, s := range result {
 				name, rest := splitName(s.Metric)
-				samples = append(samples, Sample{name, rest, s.F})
+				samples = append(samples, metricsmgr.Sample{Name: name, Labels: rest, Value: s.F})
 			}
 		}
 	})

@@ -1,22 +1,21 @@
-package metricsmgr
+package metrics
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/egret-stream/egret/metricsmgr"
 )
 
 func scrape(t *testing.T, m *Manager) string {
@@ -58,7 +57,7 @@ func TestSamplesAreWhatPrometheusScrapes(t *testing.T) {
 			t.Errorf("%v lacks the constant label", s)
 		}
 		if s.Labels["__name__"] = s.Name; strings.HasPrefix(s.Name, "x") {
-			flattened[labels.FromMap(s.Labels).String()] = formatFloat(s.Value)
+			flattened[labels.FromMap(s.Labels).String()] = strconv.FormatFloat(s.Value, 'g', -1, 64)
 		} else {
 			standard = append(standard, s.Name)
 		}
@@ -87,29 +86,10 @@ func TestAFailingCollectorHidesNoOther(t *testing.T) {
 	m.Registerer().MustRegister(broken{prometheus.NewDesc("broken", "", nil, nil)})
 	promauto.With(m.Registerer()).NewGauge(prometheus.GaugeOpts{Name: "sound"})
 	samples, err := m.Samples()
-	if err == nil || !slices.ContainsFunc(samples, func(s Sample) bool { return s.Name == "sound" }) {
+	if err == nil || !slices.ContainsFunc(samples, func(s metricsmgr.Sample) bool { return s.Name == "sound" }) {
 		t.Errorf("got %v, error %v", samples, err)
 	}
 	if page := scrape(t, m); !strings.Contains(page, "\nsound 0") {
 		t.Error(page)
-	}
-}
-
-func TestEveryValueSurvivesJSON(t *testing.T) {
-	type report struct {
-		Samples []Sample
-		Points  []Point
-	}
-	var want, got report
-	for _, v := range []float64{0.1, -3e300, math.NaN(), math.Inf(1), math.Inf(-1)} {
-		want.Samples = append(want.Samples, Sample{"x", map[string]string{"a": "b"}, v})
-		want.Points = append(want.Points, Point{time.Unix(7, 0).UTC(), v})
-	}
-	data, err := json.Marshal(want)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := json.Unmarshal(data, &got); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s came back as %v, error %v", data, got, err)
 	}
 }

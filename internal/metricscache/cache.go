@@ -1,4 +1,6 @@
-package metricsmgr
+// Package metricscache keeps a topology's recent metrics in its master, and evaluates PromQL over them for the
+// autopilot's rules, "egret query" and the tracker.
+package metricscache
 
 import (
 	"cmp"
@@ -11,6 +13,8 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
+
+	"github.com/egret-stream/egret/metricsmgr"
 )
 
 const (
@@ -50,8 +54,8 @@ type source struct {
 	series []*series // what that Append held
 }
 
-// NewCache returns an empty Cache that answers for the given time before its newest sample.
-func NewCache(retention time.Duration) *Cache {
+// New returns an empty Cache that answers for the given time before its newest sample.
+func New(retention time.Duration) *Cache {
 	step, lookback := resolution(retention)
 	return &Cache{
 		retention: retention.Milliseconds(),
@@ -71,7 +75,7 @@ func resolution(retention time.Duration) (step, lookback time.Duration) {
 // Append records all that a source, such as a container, has at one moment. Series that it sent last time but not now
 // end at once. If a source falls silent, its last values stand for 30 s, or two steps of the older data if that is
 // longer. The name of the source does not become a label. Append keeps no reference to samples.
-func (c *Cache) Append(sourceName string, at time.Time, samples []Sample) {
+func (c *Cache) Append(sourceName string, at time.Time, samples []metricsmgr.Sample) {
 	t := at.UnixMilli()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -168,7 +172,7 @@ type seriesFinder struct {
 }
 
 // find returns nil if the sample cannot be kept.
-func (f *seriesFinder) find(sample Sample) *series {
+func (f *seriesFinder) find(sample metricsmgr.Sample) *series {
 	f.builder.Reset()
 	f.builder.Add(model.MetricNameLabel, sample.Name)
 	size := len(sample.Name)

@@ -1,4 +1,6 @@
-package metricsmgr
+// Package metrics collects the metrics of one process. The engine and the user's code register client_golang metrics
+// with its [Manager], which serves them to Prometheus, and flattens them into samples for the sinks and the master.
+package metrics
 
 import (
 	"maps"
@@ -6,12 +8,15 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/model"
+
+	"github.com/egret-stream/egret/metricsmgr"
 )
 
 // Manager holds the metrics of one process. It is safe for concurrent use.
@@ -71,9 +76,9 @@ func (m *Manager) Handler() http.Handler {
 // Samples returns the current value of every series, as Prometheus's text format would list them: a histogram becomes
 // its _bucket, _sum and _count series, and characters that a classic name cannot have become underscores. If some
 // collectors fail, it returns the samples of the others along with the error.
-func (m *Manager) Samples() ([]Sample, error) {
+func (m *Manager) Samples() ([]metricsmgr.Sample, error) {
 	families, err := m.gatherer.Gather()
-	var samples []Sample
+	var samples []metricsmgr.Sample
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
 			samples = flatten(samples, family, metric)
@@ -82,14 +87,14 @@ func (m *Manager) Samples() ([]Sample, error) {
 	return samples, err
 }
 
-func flatten(samples []Sample, family *dto.MetricFamily, metric *dto.Metric) []Sample {
+func flatten(samples []metricsmgr.Sample, family *dto.MetricFamily, metric *dto.Metric) []metricsmgr.Sample {
 	name := model.EscapeName(family.GetName(), model.UnderscoreEscaping)
 	add := func(suffix string, value float64) (labels map[string]string) {
 		labels = make(map[string]string, len(metric.GetLabel())+1)
 		for _, pair := range metric.GetLabel() {
 			labels[model.EscapeName(pair.GetName(), model.UnderscoreEscaping)] = pair.GetValue()
 		}
-		samples = append(samples, Sample{name + suffix, labels, value})
+		samples = append(samples, metricsmgr.Sample{Name: name + suffix, Labels: labels, Value: value})
 		return labels
 	}
 	switch family.GetType() {
@@ -102,7 +107,7 @@ func flatten(samples []Sample, family *dto.MetricFamily, metric *dto.Metric) []S
 	case dto.MetricType_SUMMARY:
 		summary := metric.GetSummary()
 		for _, q := range summary.GetQuantile() {
-			add("", q.GetValue())[model.QuantileLabel] = formatFloat(q.GetQuantile())
+			add("", q.GetValue())[model.QuantileLabel] = strconv.FormatFloat(q.GetQuantile(), 'g', -1, 64)
 		}
 		add("_sum", summary.GetSampleSum())
 		add("_count", float64(summary.GetSampleCount()))
@@ -110,7 +115,7 @@ func flatten(samples []Sample, family *dto.MetricFamily, metric *dto.Metric) []S
 		histogram := metric.GetHistogram()
 		for _, bucket := range histogram.GetBucket() {
 			if bound := bucket.GetUpperBound(); !math.IsInf(bound, 1) {
-				add("_bucket", float64(bucket.GetCumulativeCount()))[model.BucketLabel] = formatFloat(bound)
+				add("_bucket", float64(bucket.GetCumulativeCount()))[model.BucketLabel] = strconv.FormatFloat(bound, 'g', -1, 64)
 			}
 		}
 		add("_bucket", float64(histogram.GetSampleCount()))[model.BucketLabel] = "+Inf"
