@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 )
 
 // pages gives the text of each page by its path.
@@ -119,7 +119,7 @@ func TestEveryPolicyIsValid(t *testing.T) {
 	for name, page := range pages(t) {
 		for _, text := range slices.DeleteFunc(matches("(?s)```yaml\n(.*?)```", page), func(text string) bool { return !isPolicy.MatchString(text) }) {
 			found++
-			if _, err := policy.Parse(name, []byte(text), policy.Known{}); err != nil {
+			if _, err := policyfile.Parse(name, []byte(text), policyfile.Known{}); err != nil {
 				t.Errorf("%v in\n%s", err, text)
 			}
 		}

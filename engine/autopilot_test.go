@@ -12,6 +12,7 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/autopilot"
 	"github.com/egret-stream/egret/internal/metrics"
 	"github.com/egret-stream/egret/internal/record"
 )
@@ -27,10 +28,10 @@ func launchPiloted(t *testing.T, top *Topology) *rig {
 // decision waits for a record of the autopilot's that has its outcome.
 func (r *rig) decision(diagnosis string) healthmgr.Record {
 	r.t.Helper()
-	var memory *healthmgr.Memory
+	var memory *autopilot.Memory
 	for data := range r.State.Watch(r.ctx, r.Topology.AutopilotNode()) {
 		var err error
-		if memory, err = record.Decode[healthmgr.Memory]("the journal", data); err != nil {
+		if memory, err = record.Decode[autopilot.Memory]("the journal", data); err != nil {
 			continue // there is none yet
 		}
 		if i := slices.IndexFunc(memory.Journal, func(d healthmgr.Record) bool {

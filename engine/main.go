@@ -12,6 +12,7 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/embedded"
 	"github.com/egret-stream/egret/engine/internal/process"
+	"github.com/egret-stream/egret/internal/autopilot"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
@@ -57,7 +58,7 @@ func (t *Topology) serveIsolated() error {
 
 func (t *Topology) describe(to string) error {
 	d := launch.Description{Version: launch.Version()}
-	d.Detectors, d.Diagnoses, d.Resolvers = t.stages.Names()
+	d.Detectors, d.Diagnoses, d.Resolvers = autopilot.Names(t.stages)
 	if program, err := t.build(); err != nil {
 		d.Error = err.Error()
 	} else {

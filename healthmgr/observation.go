@@ -11,7 +11,7 @@ type Observation struct {
 	Containers []Container
 	Cluster    Cluster
 
-	// Change is how the action that [Memory.InFlight] names stands.
+	// Change is how the autopilot's latest action stands.
 	Change Change
 
 	Crashes int    // restores since the last commit

@@ -1,3 +1,13 @@
+// Package healthmgr is the autopilot's vocabulary. The autopilot keeps a topology healthy and of the right size, in
+// Dhalion's stages:
+//
+//	observation → detectors → symptoms → diagnosers → diagnoses → resolvers → action
+//
+// It then measures whether the action helped, takes back a scale-up that did not, and says why it did each, in a
+// [Record] of its journal.
+//
+// The built-in stages are in the packages detectors, diagnosers and resolvers. A topology adds [Stages] of its own
+// with engine.Topology.ExtendAutopilot, and tests them with the package healthtest.
 package healthmgr
 
 import (
@@ -23,19 +33,6 @@ func (s Stages) Then(more Stages) Stages {
 	}
 }
 
-// Names lists what a policy may call the stages.
-func (s Stages) Names() (detectors, diagnoses, actions []string) {
-	for _, d := range s.Detectors {
-		detectors = append(detectors, d.Name)
-	}
-	for _, d := range s.Diagnosers {
-		diagnoses = append(diagnoses, d.Name)
-	}
-	for _, r := range s.Resolvers {
-		actions = append(actions, r.Action)
-	}
-	return detectors, diagnoses, actions
-}
 
 // A Detector turns measurements into symptoms.
 type Detector struct {
@@ -54,7 +51,7 @@ type Symptom struct {
 	Component string // empty if it is about a container or the whole topology
 	Container int    // an id; 0 if it is about none
 	Value     float64
-	For       time.Duration // how long it has lasted; set by Step
+	For       time.Duration // how long it has lasted; set by the autopilot
 }
 
 func (s Symptom) String() string {
@@ -111,9 +108,9 @@ type Action struct {
 	Containers  int            `json:"containers,omitempty"`  // exactly so many
 	Restart     *InstanceName  `json:"restart,omitempty"`     // save its stack, and restore the last checkpoint
 
-	// Demand is what one instance of each component is measured to need. Step fills it in unless it is set.
+	// Demand is what one instance of each component is measured to need. The autopilot fills it in unless it is set.
 	Demand map[string]Resources `json:"demand,omitempty"`
-	// Step fills these in from the policy and its memory.
+	// The autopilot fills these in from the policy and its memory.
 	MinContainers int      `json:"min_containers,omitempty"`
 	MaxContainers int      `json:"max_containers,omitempty"`
 	Avoid         []string `json:"avoid,omitempty"` // nodes

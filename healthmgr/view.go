@@ -1,9 +1,7 @@
 package healthmgr
 
 import (
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr/policy"
@@ -28,7 +26,17 @@ type View struct {
 	Symptoms  []Symptom
 	Diagnoses []Diagnosis
 
-	memory *Memory
+	// The rest comes from what the autopilot remembers.
+
+	// HoldPeriod is how long a surplus must last before it is shed. It is longer after a scale-down had to be reversed.
+	HoldPeriod time.Duration
+	// ContainersPinned says that a person has fixed the number of containers for the time being.
+	ContainersPinned bool
+	// CanTry reports whether an action would be carried out for a component: the policy lets it, and it has not just
+	// been tried in vain. A diagnosis whose remedy cannot be tried should not keep other remedies away.
+	CanTry func(action, component string) bool
+	// Room counts the containers that the cluster could add, leaving out the nodes being avoided and those given.
+	Room func(except ...string) int
 }
 
 // A ComponentView is one component's measurements.
@@ -116,48 +124,10 @@ func (v *View) Behind() bool {
 	return false
 }
 
-// CanTry reports whether an action would be carried out for a component: the policy lets it, and it has not just
-// been tried in vain. A diagnosis whose remedy cannot be tried should not keep other remedies away.
-func (v *View) CanTry(action, component string) bool {
-	mode, refusal := v.memory.permits(v, action)
-	return refusal == "" && (mode == policy.Auto || v.Terms.Mode == policy.Advise) && !v.Now.Before(v.Retry(action, component))
+// Suspect reports whether an instance has been at one tuple for much longer than the component's tuples take.
+func (c *ComponentView) Suspect(in InstanceView) bool {
+	return in.Stuck.Seconds() >= 2+3*float64(len(c.Instances))/c.Capacity
 }
-
-// Retry gives the time until which an action that did not help a component is held back, which may be long past.
-func (v *View) Retry(action, component string) time.Time {
-	return v.memory.Setbacks[setbackKey{action, component}.String()].Until
-}
-
-// HoldPeriod is how long a surplus must last before it is shed. It is longer after a scale-down had to be reversed.
-func (v *View) HoldPeriod() time.Duration {
-	hold := v.Terms.ScaleDown.For
-	if v.Now.Sub(v.memory.Reversed) < reversalMemory {
-		return max(hold, min(hold<<v.memory.Reversals, longestHold))
-	}
-	return hold
-}
-
-// Room counts the containers that the cluster could add, leaving out the nodes being avoided and those given.
-func (v *View) Room(except ...string) int {
-	if v.Now.Before(v.memory.FullUntil) {
-		return 0
-	}
-	if len(v.Observation.Cluster.Nodes) == 0 {
-		return Unlimited
-	}
-	room := 0
-	for _, n := range v.Observation.Cluster.Nodes {
-		if !v.avoids(n.Name) && !slices.Contains(except, n.Name) {
-			room += n.Room
-		}
-	}
-	return room
-}
-
-func (v *View) avoids(node string) bool { return v.Now.Before(v.memory.Avoid[node]) }
-
-// ContainersPinned reports whether a person has fixed the number of containers for the time being.
-func (v *View) ContainersPinned() bool { return v.Now.Before(v.memory.PinnedContainers) }
 
 // Crowding gives the greater share of its reservation that a container needs, of CPU or of memory.
 func (c Container) Crowding() float64 {
@@ -165,21 +135,4 @@ func (c Container) Crowding() float64 {
 		return 0
 	}
 	return max((c.Used.CPU+c.CPUWait)/c.Reserved.CPU, c.Used.Memory/c.Reserved.Memory)
-}
-
-// Number writes a figure as the journal's sentences do: 9,400 or 12 or 0.35.
-func Number(x float64) string {
-	if math.IsInf(x, 0) || math.IsNaN(x) {
-		return "any number"
-	}
-	if math.Abs(x) < 10 {
-		return strconv.FormatFloat(math.Round(x*100)/100, 'f', -1, 64)
-	}
-	// Three figures are all that the measurements are good for.
-	unit := math.Pow(10, max(math.Floor(math.Log10(math.Abs(x)))-2, 0))
-	text := strconv.FormatFloat(math.Round(x/unit)*unit, 'f', 0, 64)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/sim"
 	"github.com/egret-stream/egret/internal/sim/scenario"
 )
@@ -51,8 +51,8 @@ func TestDefaultPolicyPassesItsScenarios(t *testing.T) {
 }
 
 func TestDefaultFileIsTheBuiltInPolicy(t *testing.T) {
-	if text, err := os.ReadFile("default.yaml"); err != nil || string(text) != policy.DefaultText() {
-		t.Errorf("default.yaml should hold this (%v):\n%s", err, policy.DefaultText())
+	if text, err := os.ReadFile("default.yaml"); err != nil || string(text) != policyfile.DefaultText() {
+		t.Errorf("default.yaml should hold this (%v):\n%s", err, policyfile.DefaultText())
 	}
 }
 

@@ -32,7 +32,7 @@ func outOfBounds() healthmgr.Diagnoser {
 		}
 		n, limits := len(v.Containers), v.Terms.Limits.Containers
 		switch {
-		case v.ContainersPinned():
+		case v.ContainersPinned:
 		case n < min(limits.Min, total) && v.Room() > 0:
 			conclude(healthmgr.Diagnosis{Reason: fmt.Sprintf("the policy asks for at least %d containers, and there are %d", limits.Min, n)})
 		case limits.Max > 0 && n > limits.Max:

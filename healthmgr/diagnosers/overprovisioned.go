@@ -15,7 +15,7 @@ func overProvisioned() healthmgr.Diagnoser {
 		if v.Has(detectors.Errors, "") || v.Has(detectors.Crashes, "") {
 			return
 		}
-		hold := max(v.HoldPeriod(), brief)
+		hold := max(v.HoldPeriod, brief)
 		spare := func(c *healthmgr.ComponentView) bool {
 			return c.Surplus > 0 && !c.Behind && !lagging(v, c) && !v.Has(detectors.Shortfall, c.Name)
 		}

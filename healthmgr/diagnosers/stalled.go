@@ -28,7 +28,7 @@ func stalled() healthmgr.Diagnoser {
 					c.Name, slices.Index(c.Instances, worst), worst.Stuck.Round(time.Second))
 			}
 			if !v.Has(detectors.NoProgress, c.Name) {
-				d.Wait = max(time.Duration(v.Terms.Above(detectors.NoProgress, 0)*float64(time.Second))-worst.Stuck, time.Second)
+				d.Wait = max(time.Duration(v.Terms.Thresholds[detectors.NoProgress]*float64(time.Second))-worst.Stuck, time.Second)
 			}
 			conclude(d)
 		}

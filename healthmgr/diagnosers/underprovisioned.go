@@ -77,6 +77,6 @@ func shortOf(v *healthmgr.View, c *healthmgr.ComponentView) (size int, wait time
 
 // timeToLag estimates when a shortfall will have run up enough lag to be acted on.
 func timeToLag(v *healthmgr.View, c *healthmgr.ComponentView) time.Duration {
-	missing := v.Terms.Above(detectors.Lag, 0)*v.Terms.Objectives.MaxLag.Seconds() - c.Lag
+	missing := v.Terms.Thresholds[detectors.Lag]*v.Terms.Objectives.MaxLag.Seconds() - c.Lag
 	return time.Duration(min(missing/max(1-c.Throughput/c.Offered, 1e-3), 3600) * float64(time.Second))
 }

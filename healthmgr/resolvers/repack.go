@@ -15,7 +15,7 @@ func repack() healthmgr.Resolver {
 		Diagnoses: []string{healthmgr.CrowdedContainer, healthmgr.UnderProvisioned, healthmgr.OverProvisioned},
 		Resolve: func(v *healthmgr.View, d healthmgr.Diagnosis) (healthmgr.Action, bool) {
 			if d.Name == healthmgr.CrowdedContainer {
-				return relieve(v, d.Container), !v.ContainersPinned()
+				return relieve(v, d.Container), !v.ContainersPinned
 			}
 			limits, instances := v.Terms.Limits.Containers, 0
 			for _, c := range v.Components {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/launch"
 )
@@ -112,7 +112,7 @@ func policyConvertCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			converted, err := policy.Convert(heron.File, []byte(heron.Text))
+			converted, err := policyfile.Convert(heron.File, []byte(heron.Text))
 			if err != nil {
 				return err
 			}
@@ -130,7 +130,7 @@ func policySchemaCommand(c *console) *cobra.Command {
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			c.printf("%s", strings.TrimSpace(string(policy.Schema())))
+			c.printf("%s", strings.TrimSpace(string(policyfile.Schema())))
 			return nil
 		},
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/cluster"
 	"github.com/egret-stream/egret/internal/packing"
@@ -114,7 +114,7 @@ func Run(ctx context.Context, config cluster.Config, s *scenario.Scenario, w Wat
 type drill struct {
 	Watchers
 	scenario *scenario.Scenario
-	policy   *policy.Policy
+	policy   *policyfile.Policy
 	client   *admin.Client
 	name     string // of its topology
 	board    board

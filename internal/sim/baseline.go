@@ -9,6 +9,7 @@ import (
 
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/sim/scenario"
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
@@ -48,7 +49,7 @@ type model struct {
 }
 
 // newModel also returns the scenario that the model runs, since a static topology starts at another size.
-func newModel(name string, s *scenario.Scenario, p *policy.Policy, seed uint64) (*model, *scenario.Scenario, error) {
+func newModel(name string, s *scenario.Scenario, p *policyfile.Policy, seed uint64) (*model, *scenario.Scenario, error) {
 	if !slices.Contains(Baselines(), name) {
 		return nil, nil, fmt.Errorf("unknown baseline %q%s", name, yamlfile.Suggest(name, Baselines()))
 	}
@@ -162,7 +163,7 @@ func within(n int, limits policy.Range) int {
 
 // sizedForPeak gives each component, from the start, what its busiest second needs.
 // If the cluster is too small for that, the largest components give way.
-func sizedForPeak(s *scenario.Scenario, p *policy.Policy, seed uint64) *scenario.Scenario {
+func sizedForPeak(s *scenario.Scenario, p *policyfile.Policy, seed uint64) *scenario.Scenario {
 	sizes, workload := make([]int, len(s.Components)), scenario.NewWorkload(s, seed)
 	for second := range s.Seconds() {
 		state := workload.At(second)

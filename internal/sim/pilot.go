@@ -9,21 +9,22 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/healthmgr/policy"
 	"github.com/egret-stream/egret/internal/autopilot"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/sim/scenario"
 )
 
-// A pilot is the real autopilot, fed as healthmgr.Loop feeds it.
+// A pilot is the real autopilot, fed as autopilot.Loop feeds it.
 type pilot struct {
 	stages healthmgr.Stages
 	terms  termsCache
-	memory healthmgr.Memory
+	memory autopilot.Memory
 
 	mortal  bool   // the scenario kills the master, so the memory is worth storing
 	stored  []byte // as of the last step that asked for it to be
 	refused error  // why it could not be
 }
 
-func newPilot(s *scenario.Scenario, p *policy.Policy) *pilot {
+func newPilot(s *scenario.Scenario, p *policyfile.Policy) *pilot {
 	return &pilot{
 		stages: autopilot.Stages(), terms: termsCache{policy: p, renewAt: s.Start}, stored: []byte("{}"),
 		mortal: slices.ContainsFunc(s.Events, func(e scenario.Event) bool { return e.Kill != "" }),
@@ -31,8 +32,8 @@ func newPilot(s *scenario.Scenario, p *policy.Policy) *pilot {
 }
 
 func (p *pilot) step(o *healthmgr.Observation, now time.Time) ([]healthmgr.Record, *healthmgr.Action) {
-	var d healthmgr.Decision
-	p.memory, d = p.stages.Step(p.terms.at(now), p.memory, o, now)
+	var d autopilot.Decision
+	p.memory, d = autopilot.Step(p.stages, p.terms.at(now), p.memory, o, now)
 	if d.Changed && p.mortal && p.refused == nil {
 		p.stored, p.refused = json.Marshal(p.memory)
 	}
@@ -43,13 +44,13 @@ func (p *pilot) replace() error {
 	if p.refused != nil {
 		return fmt.Errorf("the autopilot's memory cannot be stored: %w", p.refused)
 	}
-	p.memory = healthmgr.Memory{}
+	p.memory = autopilot.Memory{}
 	return json.Unmarshal(p.stored, &p.memory)
 }
 
 // A termsCache keeps a policy's terms until a window opens or closes.
 type termsCache struct {
-	policy  *policy.Policy
+	policy  *policyfile.Policy
 	terms   policy.Terms
 	renewAt time.Time // zero for never
 }

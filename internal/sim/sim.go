@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/sim/scenario"
 )
 
@@ -91,7 +91,7 @@ func (w *world) run(ctx context.Context, c controller, recorder *scenario.Record
 	return nil
 }
 
-func notes(p *policy.Policy) (notes []string) {
+func notes(p *policyfile.Policy) (notes []string) {
 	if len(p.Rules) > 0 {
 		notes = append(notes, "the simulator cannot evaluate PromQL, so the policy's rules count as not firing")
 	}

@@ -95,7 +95,7 @@ func (h *host) restart(id int, name healthmgr.InstanceName) error {
 	})
 }
 
-func (h *host) Save(memory healthmgr.Memory) (err error) {
+func (h *host) Save(memory autopilot.Memory) (err error) {
 	data := record.Encode(&memory)
 	for len(data) > statemgr.MaxData && len(memory.Journal) > 1 {
 		memory.Journal = memory.Journal[len(memory.Journal)/2:]

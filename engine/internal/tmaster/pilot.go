@@ -15,6 +15,7 @@ import (
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/healthmgr/policy"
 	"github.com/egret-stream/egret/internal/autopilot"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/record"
 	"github.com/egret-stream/egret/internal/statemgr"
@@ -25,7 +26,7 @@ type pilot struct {
 	host *host
 
 	mu      sync.Mutex // guards loop, and is held while it waits for the state manager
-	loop    healthmgr.Loop
+	loop    autopilot.Loop
 	stopped bool
 
 	shown     sync.Mutex // guards the rest, which others read without waiting for the loop
@@ -42,10 +43,10 @@ type decisionKind struct {
 // newPilot takes over the memory of the last master's autopilot, and writes it back so that that one no longer can.
 func newPilot(r *reign) (*pilot, error) {
 	h := &host{reign: r}
-	p := &pilot{host: h, evaluated: time.Now(), decisions: map[decisionKind]int{}, loop: healthmgr.Loop{
+	p := &pilot{host: h, evaluated: time.Now(), decisions: map[decisionKind]int{}, loop: autopilot.Loop{
 		Topology: r.Topology.Name, Stages: r.Stages.Then(autopilot.Stages()), Host: h, Logger: r.Logger,
 	}}
-	memory, version, err := record.Get[healthmgr.Memory](r.ctx, r.State, r.Topology.AutopilotNode())
+	memory, version, err := record.Get[autopilot.Memory](r.ctx, r.State, r.Topology.AutopilotNode())
 	if errors.Is(err, statemgr.ErrNotFound) {
 		h.version, err = r.State.Create(r.ctx, r.Topology.AutopilotNode(), record.Encode(&p.loop.Memory))
 	} else if err == nil {
@@ -64,21 +65,21 @@ func newPilot(r *reign) (*pilot, error) {
 	parsed, err := r.parsePolicy(*text)
 	if err != nil { // the egret that accepted it must be newer than the topology's
 		r.update(func(w *world) { w.fatal = instance.NewFailure(err, r.Secrets) })
-		parsed = policy.Default()
+		parsed = policyfile.Default()
 	}
 	p.loop.SetPolicy(parsed)
 	p.show(nil)
 	return p, nil
 }
 
-func (r *reign) parsePolicy(p record.Policy) (*policy.Policy, error) {
-	known := policy.Known{Components: r.Program.Logical.Names()}
-	known.Detectors, known.Diagnoses, known.Resolvers = r.Stages.Names()
-	return policy.Parse(p.File, []byte(p.Text), known)
+func (r *reign) parsePolicy(p record.Policy) (*policyfile.Policy, error) {
+	known := policyfile.Known{Components: r.Program.Logical.Names()}
+	known.Detectors, known.Diagnoses, known.Resolvers = autopilot.Names(r.Stages)
+	return policyfile.Parse(p.File, []byte(p.Text), known)
 }
 
 // with runs f on the loop, unless the term has ended.
-func (p *pilot) with(f func(*healthmgr.Loop) error) error {
+func (p *pilot) with(f func(*autopilot.Loop) error) error {
 	if p == nil {
 		return nil
 	}
@@ -99,7 +100,7 @@ func (p *pilot) stop() {
 
 // step lets the autopilot look once. A stage of the topology's own that panics stops the autopilot, not the master.
 func (p *pilot) step() {
-	_ = p.with(func(l *healthmgr.Loop) error { // if it fails, the term is over
+	_ = p.with(func(l *autopilot.Loop) error { // if it fails, the term is over
 		var records []healthmgr.Record
 		err := instance.Guard(func() (err error) { records, err = l.Step(time.Now()); return err })
 		p.show(records)
@@ -149,8 +150,8 @@ func (p *pilot) tally() (decisions map[decisionKind]int, evaluated time.Time) {
 func (p *pilot) manages() bool { return p != nil && p.status().Mode == string(policy.Auto) }
 
 // order changes the autopilot's memory on a person's behalf, and journals that.
-func (p *pilot) order(r healthmgr.Record, change func(*healthmgr.Loop)) error {
-	return p.with(func(l *healthmgr.Loop) error {
+func (p *pilot) order(r healthmgr.Record, change func(*autopilot.Loop)) error {
+	return p.with(func(l *autopilot.Loop) error {
 		if change != nil {
 			change(l)
 		}
@@ -165,7 +166,7 @@ func (p *pilot) order(r healthmgr.Record, change func(*healthmgr.Loop)) error {
 
 // pin keeps the autopilot off the sizes that an update sets, or lifts an earlier pin from them.
 func (p *pilot) pin(u control.UpdateRequest) error {
-	return p.with(func(l *healthmgr.Loop) error {
+	return p.with(func(l *autopilot.Loop) error {
 		l.Memory.Pin(slices.Collect(maps.Keys(u.Parallelism)), u.Containers > 0, time.Now().Add(u.Pin))
 		return p.host.Save(l.Memory)
 	})
@@ -202,15 +203,15 @@ func (r *reign) journal(_ context.Context, n control.Note) error {
 
 func (r *reign) suspend(_ context.Context, s control.SuspendRequest) error {
 	entry := healthmgr.Record{Action: "resume", Reason: cmp.Or(s.Reason, "the autopilot may act again"), By: s.By}
-	var suspension *healthmgr.Suspension
+	var suspension *autopilot.Suspension
 	if s.Paused {
 		entry.Action, entry.Reason = "pause", cmp.Or(s.Reason, "the autopilot is to leave the topology alone")
-		if suspension = (&healthmgr.Suspension{Reason: instance.Clip(s.Reason, 1<<10), By: s.By}); s.For > 0 {
+		if suspension = (&autopilot.Suspension{Reason: instance.Clip(s.Reason, 1<<10), By: s.By}); s.For > 0 {
 			suspension.Until = time.Now().Add(s.For)
 			entry.Reason += fmt.Sprintf(" (for %v)", s.For)
 		}
 	}
-	err := r.pilot.order(entry, func(l *healthmgr.Loop) { l.Memory.Suspension = suspension })
+	err := r.pilot.order(entry, func(l *autopilot.Loop) { l.Memory.Suspension = suspension })
 	r.pilot.stepSoon(r.ctx)
 	return err
 }
@@ -222,7 +223,7 @@ func (p *pilot) stepSoon(ctx context.Context) {
 	}
 	steps := p.host.observations.Load()
 	_ = p.host.await(ctx, func(*world) bool { return p.host.observations.Load() > steps }) // the order stands anyway
-	_ = p.with(func(*healthmgr.Loop) error { return nil })
+	_ = p.with(func(*autopilot.Loop) error { return nil })
 }
 
 // applyPolicy puts a policy in force. One that is refused leaves the running one as it is.
@@ -244,7 +245,7 @@ func (r *reign) applyPolicy(ctx context.Context, text record.Policy) error {
 		r.end(err) // the next term finds out which policy is stored
 		return fmt.Errorf("%w: %w", control.ErrNoMaster, err)
 	}
-	err = r.pilot.order(healthmgr.Record{Action: "apply", Reason: "the policy is now " + text.File}, func(l *healthmgr.Loop) { l.SetPolicy(parsed) })
+	err = r.pilot.order(healthmgr.Record{Action: "apply", Reason: "the policy is now " + text.File}, func(l *autopilot.Loop) { l.SetPolicy(parsed) })
 	r.pilot.stepSoon(ctx)
 	return err
 }

@@ -8,7 +8,8 @@ import (
 	"os"
 
 	"github.com/egret-stream/egret/healthmgr"
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
@@ -37,12 +38,12 @@ func CheckPolicy(p record.Policy, topology *launch.Description) error {
 	return err
 }
 
-func parsePolicy(p record.Policy, d *launch.Description) (*policy.Policy, error) {
-	var known policy.Known
+func parsePolicy(p record.Policy, d *launch.Description) (*policyfile.Policy, error) {
+	var known policyfile.Known
 	if d != nil {
-		known = policy.Known{Components: d.Logical.Names(), Detectors: d.Detectors, Diagnoses: d.Diagnoses, Resolvers: d.Resolvers}
+		known = policyfile.Known{Components: d.Logical.Names(), Detectors: d.Detectors, Diagnoses: d.Diagnoses, Resolvers: d.Resolvers}
 	}
-	return policy.Parse(p.File, []byte(p.Text), known)
+	return policyfile.Parse(p.File, []byte(p.Text), known)
 }
 
 // normalized gives a policy in UTF-8, which is all that JSON can carry.
@@ -75,7 +76,7 @@ func (c *Client) Policy(ctx context.Context, name string) (record.Policy, error)
 	case spec.Policy != record.Policy{}:
 		return spec.Policy, nil
 	}
-	return record.Policy{Text: policy.DefaultText()}, nil
+	return record.Policy{Text: policyfile.DefaultText()}, nil
 }
 
 // Suspend pauses or resumes the autopilot.
@@ -90,7 +91,7 @@ func (c *Client) Journal(ctx context.Context, name string) ([]healthmgr.Record, 
 	if _, err := c.Record(ctx, name); err != nil {
 		return nil, err
 	}
-	memory, _, err := record.Get[healthmgr.Memory](ctx, c.State, c.Topology(name).AutopilotNode())
+	memory, _, err := record.Get[autopilot.Memory](ctx, c.State, c.Topology(name).AutopilotNode())
 	if errors.Is(err, statemgr.ErrNotFound) {
 		return []healthmgr.Record{}, nil
 	} else if err != nil {

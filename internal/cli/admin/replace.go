@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/autopilot"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/record"
@@ -133,7 +133,7 @@ func (u *upgrade) replace(ctx context.Context, stopped *record.Record, s launch.
 		return err
 	}
 	// The submission has the policy, and the autopilot could not tell its last action's effect from the new code's.
-	err := errors.Join(u.State.Delete(ctx, s.Topology.PolicyNode()), u.remember(ctx, (*healthmgr.Memory).Interrupt))
+	err := errors.Join(u.State.Delete(ctx, s.Topology.PolicyNode()), u.remember(ctx, (*autopilot.Memory).Interrupt))
 	if err != nil {
 		return err
 	}
@@ -191,9 +191,9 @@ func (u *upgrade) discard(ctx context.Context, submission string) error {
 }
 
 // remember changes the autopilot's memory, while no master holds it.
-func (u *upgrade) remember(ctx context.Context, change func(*healthmgr.Memory)) error {
+func (u *upgrade) remember(ctx context.Context, change func(*autopilot.Memory)) error {
 	node := u.Topology(u.name).AutopilotNode()
-	memory, version, err := record.Get[healthmgr.Memory](ctx, u.State, node)
+	memory, version, err := record.Get[autopilot.Memory](ctx, u.State, node)
 	if errors.Is(err, statemgr.ErrNotFound) {
 		return nil
 	} else if err == nil {

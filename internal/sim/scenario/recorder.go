@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 )
 
 // Applied is the outcome of a change that another autoscaler's model made, which nothing judges.
@@ -67,7 +67,7 @@ type Sample struct {
 // A Recorder judges a run by a scenario's expectations. Without a timeline, its memory grows only with the journal.
 type Recorder struct {
 	scenario *Scenario
-	policy   *policy.Policy
+	policy   *policyfile.Policy
 	start    time.Time
 	maxLag   float64
 	renewAt  time.Time // when maxLag may change, or zero
@@ -81,7 +81,7 @@ type Recorder struct {
 }
 
 // NewRecorder begins a run that starts at the given time, under a policy that says what max_lag is.
-func NewRecorder(s *Scenario, p *policy.Policy, start time.Time, timeline bool) *Recorder {
+func NewRecorder(s *Scenario, p *policyfile.Policy, start time.Time, timeline bool) *Recorder {
 	r := &Recorder{scenario: s, policy: p, start: start, renewAt: start, position: map[int]int{}}
 	r.whole = newTally(s, Expectation{Until: s.Duration})
 	for _, e := range s.Expect {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/egret-stream/egret/healthmgr/policy"
+	"github.com/egret-stream/egret/internal/autopilot/policyfile"
 	"github.com/egret-stream/egret/internal/yamlfile"
 )
 
@@ -140,8 +140,8 @@ func (s *Scenario) Names() (names []string) {
 }
 
 // ParsePolicy checks a policy, the scenario's own or another, against the scenario's topology.
-func (s *Scenario) ParsePolicy(p Policy) (*policy.Policy, error) {
-	return policy.Parse(p.File, []byte(p.Text), policy.Known{Components: s.Names()})
+func (s *Scenario) ParsePolicy(p Policy) (*policyfile.Policy, error) {
+	return policyfile.Parse(p.File, []byte(p.Text), policyfile.Known{Components: s.Names()})
 }
 
 // Capacity is how many tuples a second a component can do. The zero Capacity is unlimited.
