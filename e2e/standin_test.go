@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/tracker"
@@ -24,7 +25,7 @@ type standIn struct {
 	page string // the topology's address
 
 	mu       sync.Mutex
-	topology tracker.Topology
+	topology fleet.Topology
 	journal  []healthmgr.Record
 	away     bool // as behind a proxy whose tracker has gone
 }
@@ -141,10 +142,10 @@ const largeGraph = `orders
 	archive parse-orders`
 
 // largeTopology has 30 components and 500 instances. One component is saturated, and blocks all that lead to it.
-func largeTopology() tracker.Topology {
+func largeTopology() fleet.Topology {
 	const instances, perContainer, nodes = 500, 10, 12
-	t := tracker.Topology{
-		ID:     tracker.ID{Cluster: "prod", Role: "shop", Env: "live", Name: "orders"},
+	t := fleet.Topology{
+		ID:     fleet.ID{Cluster: "prod", Role: "shop", Env: "live", Name: "orders"},
 		Health: "degraded", Problems: []string{"the lag is 48 s, and max_lag is 30s"},
 		Detail: control.EmptyDetail(control.Status{
 			State: control.Running, LagSeconds: new(48.0), Guarantee: plan.EffectivelyOnce, Submitted: time.Now().Add(-50 * time.Hour),

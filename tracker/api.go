@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
 
@@ -36,7 +36,7 @@ func (t *Tracker) ownRoutes() []web.Route {
 		{Pattern: "GET " + healthPath, Handler: func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }},
 		{Pattern: "GET " + openAPIPath, Handler: answering(openAPI)},
 		{Pattern: "GET /api/egret/topologies", Handler: answering(t.list)},
-		below("", func(r *http.Request, s subject) (any, error) { return t.Topology(r.Context(), s.ID) }),
+		below("", func(r *http.Request, s subject) (any, error) { return t.fleet.Topology(r.Context(), s.ID) }),
 		below("/journal", func(r *http.Request, s subject) (any, error) { return s.client.Journal(r.Context(), s.Name) }),
 		below("/policy", func(r *http.Request, s subject) (any, error) { return s.client.Policy(r.Context(), s.Name) }),
 		below("/exceptions", exceptions),
@@ -48,12 +48,16 @@ func (t *Tracker) ownRoutes() []web.Route {
 
 // A subject is the topology that a request is about.
 type subject struct {
-	ID
+	fleet.ID
 	client *admin.Client
 }
 
-func named(r *http.Request) ID {
-	return ID{Cluster: r.PathValue("cluster"), Role: r.PathValue("role"), Env: r.PathValue("env"), Name: r.PathValue("name")}
+func (s subject) lacks(instance string) error {
+	return web.NotFound("%s has no instance %q; write a component and an index, such as count-0", s.Name, instance)
+}
+
+func named(r *http.Request) fleet.ID {
+	return fleet.ID{Cluster: r.PathValue("cluster"), Role: r.PathValue("role"), Env: r.PathValue("env"), Name: r.PathValue("name")}
 }
 
 type problem struct {
@@ -119,14 +123,14 @@ func (t *Tracker) logs(r *http.Request, s subject) (any, error) {
 		return nil, err
 	}
 	if request.Instance != "" {
-		topology, err := t.Topology(r.Context(), s.ID)
+		topology, err := t.fleet.Topology(r.Context(), s.ID)
 		if err != nil {
 			return nil, err
 		}
 		// One that a rescale has removed may have left lines in any container.
-		if in, err := topology.Instance(request.Instance); err != nil && !topology.MayHaveHad(request.Instance) {
-			return nil, err
-		} else if err == nil && request.Container == admin.AllContainers {
+		if in, found := topology.Instance(request.Instance); !found && !topology.MayHaveHad(request.Instance) {
+			return nil, s.lacks(request.Instance)
+		} else if found && request.Container == admin.AllContainers {
 			request.Container = in.Container
 		}
 	} else if request.Container == admin.AllContainers {

@@ -22,12 +22,15 @@ type probed struct {
 }
 
 func (t *Tracker) locate(r *http.Request, s subject, instance string) (probed, error) {
-	topology, err := t.Topology(r.Context(), s.ID)
+	topology, err := t.fleet.Topology(r.Context(), s.ID)
 	if err != nil {
 		return probed{}, err
 	}
-	in, err := topology.Instance(instance)
-	return probed{in.Name, in.Container}, err
+	in, found := topology.Instance(instance)
+	if !found {
+		return probed{}, s.lacks(instance)
+	}
+	return probed{in.Name, in.Container}, nil
 }
 
 type stack struct {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/egret-stream/egret/tracker/internal/fleet"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/tracker/internal/guard"
 	"github.com/egret-stream/egret/tracker/internal/heron"
 	"github.com/egret-stream/egret/tracker/internal/prom"
@@ -23,12 +23,6 @@ const (
 	requestTimeout  = time.Minute
 	healthPath      = "/health"
 )
-
-// An ID is the full name of a topology.
-type ID = fleet.ID
-
-// A Topology is how one stands, or last stood if its master is away.
-type Topology = fleet.Topology
 
 // ErrNoToken is wrapped by the error for serving beyond loopback without a token.
 var ErrNoToken = guard.ErrNoToken
@@ -54,10 +48,6 @@ func New(config Config) *Tracker {
 // Close ends the connections to the clusters, once all other calls have returned.
 func (t *Tracker) Close() error { return t.fleet.Close() }
 
-// Topology describes one topology. The result shares memory with others, and must not be changed.
-func (t *Tracker) Topology(ctx context.Context, id ID) (Topology, error) {
-	return t.fleet.Topology(ctx, id)
-}
 
 // Check returns the error with which Serve would refuse to serve at an address, if it would.
 func (t *Tracker) Check(addr net.Addr) error {

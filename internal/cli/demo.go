@@ -17,6 +17,7 @@ import (
 
 	"github.com/egret-stream/egret/healthmgr"
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/demo"
 )
 
@@ -79,7 +80,10 @@ func runDemo(ctx context.Context, c *console, client *admin.Client, length time.
 }
 
 func tellDemo(ctx context.Context, c *console, d *demo.Demo, client *admin.Client, length time.Duration) (err error) {
-	ui, err := serveDemoUI(ctx, idOf(client, d.Name))
+	id := idOf(client, d.Name)
+	watched := fleet.New([]string{id.Cluster})
+	defer watched.Close()
+	ui, err := serveDemoUI(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -95,7 +99,7 @@ func tellDemo(ctx context.Context, c *console, d *demo.Demo, client *admin.Clien
 		told.width = c.width
 	}
 	err = d.Play(ctx, func(s demo.Scene) error {
-		topology, err := ui.tracker.Topology(ctx, ui.id)
+		topology, err := watched.Topology(ctx, id)
 		if err != nil {
 			return err
 		}

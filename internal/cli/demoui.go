@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/tracker"
 )
 
-// A demoUI is the web UI for as long as a demo lasts. The demo's own view reads from its tracker too.
+// A demoUI is the web UI for as long as a demo lasts.
 type demoUI struct {
-	tracker *tracker.Tracker
-	id      tracker.ID
 	address string // of the topology's page
 	close   func() error
 }
 
 // serveDemoUI takes any free port on loopback, so that neither another demo nor `egret ui` is in its way.
-func serveDemoUI(ctx context.Context, id tracker.ID) (*demoUI, error) {
+func serveDemoUI(ctx context.Context, id fleet.ID) (*demoUI, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("serving the web UI: %w", err)
@@ -28,7 +27,7 @@ func serveDemoUI(ctx context.Context, id tracker.ID) (*demoUI, error) {
 	served := make(chan error, 1)
 	go func() { served <- t.Serve(ctx, l) }()
 	return &demoUI{
-		tracker: t, id: id, address: fmt.Sprintf("http://%s/#/%s", l.Addr(), id),
+		address: fmt.Sprintf("http://%s/#/%s", l.Addr(), id),
 		close: func() error {
 			cancel()
 			return errors.Join(<-served, t.Close())

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/tracker"
 )
 
 const (
@@ -38,25 +38,25 @@ In a pipe it prints the view once. For the same in a browser, and more, run egre
 		if _, err := client.Status(ctx, args[0]); err != nil {
 			return err
 		}
-		t := tracker.New(tracker.Config{Clusters: []string{client.Config.Name}})
-		defer t.Close()
-		m := monitor{client: client, tracker: t, id: idOf(client, args[0]), view: newView(topWindow), began: time.Now()}
+		f := fleet.New([]string{client.Config.Name})
+		defer f.Close()
+		m := monitor{client: client, fleet: f, id: idOf(client, args[0]), view: newView(topWindow), began: time.Now()}
 		m.view.stamp = func(at time.Time) string { return at.Local().Format(time.TimeOnly) }
 		return m.run(ctx, c)
 	})
 }
 
-func idOf(client *admin.Client, name string) tracker.ID {
-	return tracker.ID{Cluster: client.Config.Name, Role: client.Config.Role, Env: client.Config.Env, Name: name}
+func idOf(client *admin.Client, name string) fleet.ID {
+	return fleet.ID{Cluster: client.Config.Name, Role: client.Config.Role, Env: client.Config.Env, Name: name}
 }
 
 // A monitor keeps a view of one topology up to date. The view's clock begins a window before the monitor does.
 type monitor struct {
-	client  *admin.Client
-	tracker *tracker.Tracker
-	id      tracker.ID
-	view    *view
-	began   time.Time
+	client *admin.Client
+	fleet  *fleet.Fleet
+	id     fleet.ID
+	view   *view
+	began  time.Time
 }
 
 func (m *monitor) run(ctx context.Context, c *console) error {
@@ -92,7 +92,7 @@ func (m *monitor) run(ctx context.Context, c *console) error {
 
 // look fails only if the topology has gone. Whatever else does not answer is for the view to show.
 func (m *monitor) look(ctx context.Context) error {
-	topology, err := m.tracker.Topology(ctx, m.id)
+	topology, err := m.fleet.Topology(ctx, m.id)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (m *monitor) text() string {
 }
 
 // topHeader says whether the topology is healthy, and if not, why.
-func topHeader(t tracker.Topology, cluster string, width int) []line {
+func topHeader(t fleet.Topology, cluster string, width int) []line {
 	const mostProblems = 3
 	verdict := styled(yellow, "? unknown")
 	switch t.Health {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/tracker"
 )
 
 // A view is a running topology on one screen: its input rate, lag and size over time, its components and nodes,
@@ -22,7 +22,7 @@ type view struct {
 
 	start    time.Time // of the view's clock
 	elapsed  time.Duration
-	topology tracker.Topology
+	topology fleet.Topology
 	journal  []healthmgr.Record
 	unread   bool            // the journal could not be read, and is as it last was
 	nodes    map[string]bool // all that have had an instance, so that one that is left is seen to be empty
@@ -43,7 +43,7 @@ func newView(window time.Duration) *view {
 }
 
 // observe takes in how the topology stands at a time on the view's clock. Stale figures leave a gap in the charts.
-func (v *view) observe(elapsed time.Duration, t tracker.Topology, journal []healthmgr.Record) {
+func (v *view) observe(elapsed time.Duration, t fleet.Topology, journal []healthmgr.Record) {
 	v.start, v.elapsed, v.topology, v.journal = time.Now().Add(-elapsed), elapsed, t, journal
 	summary, rate, lag := t.Summary(), math.NaN(), math.NaN()
 	if !t.Stale && summary.Rate != nil {

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/healthmgr"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/demo"
 	"github.com/egret-stream/egret/internal/plan"
-	"github.com/egret-stream/egret/tracker"
 )
 
 func plainText(lines []line) []string {
@@ -23,8 +23,8 @@ func plainText(lines []line) []string {
 }
 
 // pressedTopology has a spout that its one bolt holds back.
-func pressedTopology() tracker.Topology {
-	return tracker.Topology{Detail: control.Detail{
+func pressedTopology() fleet.Topology {
+	return fleet.Topology{Detail: control.Detail{
 		Status: control.Status{
 			Order:      []string{"read-all", "count"},
 			Containers: []control.Container{{Node: "n1", Instances: []string{"read-all-0", "count-0", "count-1"}}},

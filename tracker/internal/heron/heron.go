@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/yamlfile"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
 

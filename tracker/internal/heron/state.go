@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/cluster"
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 )
 
 func (s *subject) info() object {

@@ -17,10 +17,10 @@ import (
 	"github.com/prometheus/prometheus/storage"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/metricscache"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 	"github.com/egret-stream/egret/tracker/internal/web"
 )
 

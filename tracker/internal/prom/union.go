@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/egret-stream/egret/internal/cli/admin"
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/statemgr"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 )
 
 // maxSelectedBytes bounds the labels and samples that one request takes from all masters together.

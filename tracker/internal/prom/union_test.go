@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/egret-stream/egret/internal/cli/fleet"
 	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/tracker/internal/fleet"
 )
 
 func TestAUsersLabelThatIsInTheWayIsKept(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package fleet owns the tracker's knowledge of its clusters: which topologies they have, and how each stands, or
-// last stood if its master is away.
+// Package fleet owns what the tracker and the terminal's live views know of some clusters: which topologies they have,
+// and how each stands, or last stood if its master is away.
 package fleet
 
 import (

@@ -10,7 +10,6 @@ import (
 
 	"github.com/egret-stream/egret/internal/cli/admin"
 	"github.com/egret-stream/egret/internal/control"
-	"github.com/egret-stream/egret/tracker/internal/web"
 )
 
 // staleAfter is the age at which measurements are stale, although no call to their master has failed yet.
@@ -159,15 +158,15 @@ func (t *Topology) Summary() Summary {
 }
 
 // Instance finds an instance by its name, such as count-0.
-func (t *Topology) Instance(name string) (control.Instance, error) {
+func (t *Topology) Instance(name string) (control.Instance, bool) {
 	for _, c := range t.Components {
 		for _, in := range c.Instances {
 			if in.Name == name {
-				return in, nil
+				return in, true
 			}
 		}
 	}
-	return control.Instance{}, web.NotFound("%s has no instance %q; write a component and an index, such as count-0", t.Name, name)
+	return control.Instance{}, false
 }
 
 // MayHaveHad reports whether a name is that of an instance of one of the components, in this plan or another.
