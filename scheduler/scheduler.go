@@ -1,5 +1,6 @@
 // Package scheduler defines what Egret asks of a cluster: run a set of containers, change that set without
-// disturbing the rest, and say where there is room. The packages local and nomad implement it.
+// disturbing the rest, and say where there is room. Egret has two implementations, between which a
+// cluster file chooses: package local, and one for Nomad.
 package scheduler
 
 import (

@@ -19,7 +19,7 @@ if [ "$(go env CGO_ENABLED)" != 1 ] || ! command -v "$(go env CC | cut -d' ' -f1
 fi
 
 # The core is what runs in a topology and has goroutines. Those of its packages that take longest come first.
-core=(./engine/... ./scheduler/... ./metricsmgr/... ./healthmgr/... ./internal/autopilot/... ./internal/{statemgr,storage,checkpoint,control,schema,metrics,metricscache})
+core=(./engine/... ./internal/scheduler/... ./scheduler/... ./metricsmgr/... ./healthmgr/... ./internal/autopilot/... ./internal/{statemgr,storage,checkpoint,control,schema,metrics,metricscache})
 rest=$(comm -23 <(go list -e ./... | sort) <(go list -e "${core[@]}" ./e2e/... | sort))
 
 status=0

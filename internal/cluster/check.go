@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/internal/yamlfile"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // These bounds only catch slips, such as a memory size without its unit.

@@ -10,11 +10,11 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/scheduler"
 	"github.com/egret-stream/egret/scheduler/local"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // The values of Config.Scheduler.

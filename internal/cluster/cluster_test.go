@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/egret-stream/egret/scheduler/nomad"
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 )
 
 // newHome points EGRET_HOME at a new folder with an awkward name and the given cluster files.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/internal/storage"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // Credentials let a client into a cluster's services. They survive JSON, and print as a placeholder.

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
 )
 
 // What a job's folder holds.

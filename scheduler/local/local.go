@@ -20,9 +20,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
+	"github.com/egret-stream/egret/internal/scheduler/fetch"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
-	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // The time between SIGTERM and SIGKILL.

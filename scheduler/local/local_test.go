@@ -14,8 +14,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 	"github.com/egret-stream/egret/scheduler"
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
 )
 
 // envEndJob makes a container end its own job, as a master does. It holds the scheduler's folder.

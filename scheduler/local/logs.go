@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
 )
 
 // A container's log is a folder of segments named 1, 2 and so on. A segment is complete once the next exists.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/egret-stream/egret/internal/scheduler/fetch"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // Secrets implements [scheduler.Scheduler]. They are in the job's folder, which only its user can open.

@@ -16,9 +16,9 @@ import (
 	"github.com/egret-stream/egret/internal/packing"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/internal/statemgr"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // serviceTimeout keeps one silent service from using up the time of the checks after it.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 const (

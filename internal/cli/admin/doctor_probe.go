@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // probeScript is a shell script, since this program may not run on the nodes' platform.

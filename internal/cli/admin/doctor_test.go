@@ -13,8 +13,8 @@ import (
 	"github.com/egret-stream/egret/internal/cluster"
 	"github.com/egret-stream/egret/internal/devcluster"
 	"github.com/egret-stream/egret/internal/devcluster/clustertest"
+	"github.com/egret-stream/egret/internal/scheduler/nomad"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/nomad"
 )
 
 // wantFindings checks that what is not "ok" or "skipped" is exactly the wanted findings, each of which is given as

@@ -14,8 +14,8 @@ import (
 	"github.com/egret-stream/egret/deploy/nomad/acl"
 	"github.com/egret-stream/egret/internal/devcluster"
 	"github.com/egret-stream/egret/internal/devcluster/clustertest"
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 	"github.com/egret-stream/egret/scheduler"
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
 )
 
 // A secure is a cluster with ACLs and TLS, in the region eu. Its node n1 is in the default pool, and n2 in "big".

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"github.com/egret-stream/egret/scheduler/internal/check"
+	"github.com/egret-stream/egret/internal/scheduler/check"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	"github.com/egret-stream/egret/internal/devcluster"
 	"github.com/egret-stream/egret/internal/devcluster/clustertest"
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 	"github.com/egret-stream/egret/scheduler"
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
 )
 
 func TestContainerOfADeadNodeIsPlacedAnew(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/egret-stream/egret/internal/devcluster/clustertest"
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 	"github.com/egret-stream/egret/internal/storage"
 	"github.com/egret-stream/egret/scheduler"
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
 )
 
 // upload puts a program into a new S3 server, under a key that needs escaping.

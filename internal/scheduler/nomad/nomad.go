@@ -17,8 +17,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
 )
 
 const (

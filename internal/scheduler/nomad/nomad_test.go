@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 	"github.com/egret-stream/egret/scheduler"
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
 )
 
 func TestEveryCallGivesUpOnASilentNomadAndNamesIt(t *testing.T) {

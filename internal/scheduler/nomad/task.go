@@ -5,8 +5,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/egret-stream/egret/internal/scheduler/fetch"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // The drivers that can run a job. Only raw_exec shares the node's folders with it.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
+	"github.com/egret-stream/egret/internal/scheduler/fetch"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
-	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // placeTimeout bounds the wait for Nomad's scheduler, which usually takes milliseconds.

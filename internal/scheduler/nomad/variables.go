@@ -11,9 +11,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/egret-stream/egret/internal/scheduler/check"
+	"github.com/egret-stream/egret/internal/scheduler/fetch"
 	"github.com/egret-stream/egret/scheduler"
-	"github.com/egret-stream/egret/scheduler/internal/check"
-	"github.com/egret-stream/egret/scheduler/internal/fetch"
 )
 
 // Nomad lets every task of a job read jobsPrefix+JOB, and those of one group jobsPrefix+JOB/GROUP, with no policy.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	st "github.com/egret-stream/egret/scheduler/internal/schedtest"
+	st "github.com/egret-stream/egret/internal/scheduler/schedtest"
 )
 
 // pemFiles writes a file "-----BEGIN NAME" for each name, and makes their folder the working one.
