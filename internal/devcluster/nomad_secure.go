@@ -50,12 +50,12 @@ func (n *Nomad) bootstrap(ctx context.Context) error {
 
 // applyPolicies makes a token for each of the policies that users are given.
 func (n *Nomad) applyPolicies(ctx context.Context) error {
-	files, err := fs.Glob(acl.Policies, "*.hcl")
+	files, err := fs.Glob(acl.Files(), "*.hcl")
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		rules, err := acl.Policies.ReadFile(file)
+		rules, err := fs.ReadFile(acl.Files(), file)
 		if err != nil {
 			return err
 		}

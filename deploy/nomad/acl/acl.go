@@ -1,9 +1,13 @@
 // Package acl holds the Nomad ACL policies of this folder, so that tests run with the very files that users apply.
 package acl
 
-import "embed"
+import (
+	"embed"
+	"io/fs"
+)
 
-// Policies has a file NAME.hcl for each policy.
-//
 //go:embed *.hcl
-var Policies embed.FS
+var files embed.FS
+
+// Files gives a file NAME.hcl for each policy.
+func Files() fs.FS { return files }

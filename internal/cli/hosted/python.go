@@ -44,9 +44,9 @@ func pythonPath(folders ...string) string {
 
 func sdkEntries() map[string]entry {
 	entries := map[string]entry{path.Join(sdkFolder, classServer): {data: []byte(classServerText)}}
-	_ = fs.WalkDir(python.Files, ".", func(name string, item fs.DirEntry, _ error) error { // it is embedded
+	_ = fs.WalkDir(python.Files(), ".", func(name string, item fs.DirEntry, _ error) error { // it is embedded
 		if !item.IsDir() {
-			data, _ := fs.ReadFile(python.Files, name)
+			data, _ := fs.ReadFile(python.Files(), name)
 			entries[path.Join(sdkFolder, name)] = entry{data: data}
 		}
 		return nil
@@ -57,7 +57,7 @@ func sdkEntries() map[string]entry {
 // describeScript runs a script, and gives the topology that it writes.
 func describeScript(ctx context.Context, s Submission, scratch string) (string, error) {
 	sdk, to := filepath.Join(scratch, sdkFolder), filepath.Join(scratch, "topology.json")
-	if err := os.CopyFS(sdk, python.Files); err != nil {
+	if err := os.CopyFS(sdk, python.Files()); err != nil {
 		return "", err
 	}
 	script, err := filepath.Abs(s.Path) // so that it is never taken for a flag

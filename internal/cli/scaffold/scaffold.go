@@ -41,7 +41,7 @@ type Template struct {
 // Templates lists the templates, the default first.
 func Templates() []Template {
 	return []Template{
-		{"files", "main.go", nil}, {"kafka", "main.go", nil}, {"python", "topology.py", python.Files}, {"cpp", "topology.yaml", cpp.Files()},
+		{"files", "main.go", nil}, {"kafka", "main.go", nil}, {"python", "topology.py", python.Files()}, {"cpp", "topology.yaml", cpp.Files()},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func (c secure) as(t *testing.T, token string) *Scheduler {
 // tokenOf makes a token for one of the shipped policies, with some of its text replaced.
 func (c secure) tokenOf(t *testing.T, policy, old, replacement string) string {
 	t.Helper()
-	rules, err := acl.Policies.ReadFile(policy + ".hcl")
+	rules, err := fs.ReadFile(acl.Files(), policy+".hcl")
 	st.Must(t, err)
 	if !strings.Contains(string(rules), old) {
 		t.Fatalf("the policy %s has no %s", policy, old)
