@@ -31,11 +31,14 @@ const (
 	retryMove = 30 * time.Second
 )
 
-// unwelcome reports whether a container is on a node that takes no more work, as before a drain.
-func (v clusterView) unwelcome(name string) bool {
-	return slices.ContainsFunc(v.job.Containers, func(c scheduler.ContainerStatus) bool {
-		return c.Name == name && c.Running && !slices.ContainsFunc(v.nodes, func(n scheduler.Node) bool { return n.Name == c.Node })
-	})
+// unwelcome names the containers that run on a node that takes no more work, as before a drain.
+func unwelcome(job scheduler.Status, nodes []scheduler.Node) (names []string) {
+	for _, c := range job.Containers {
+		if c.Running && !slices.ContainsFunc(nodes, func(n scheduler.Node) bool { return n.Name == c.Node }) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 // signalled reports whether a member has been told to end, and is holding on until its shards have gone.
@@ -46,11 +49,11 @@ func (w *world) signalled(id int) bool {
 
 // leaving lists the plan's containers that have been signalled, and those that are likely to be.
 func (w *world) leaving() (signalled, warned []int) {
-	room := len(w.cluster.nodesWithRoom(w.spec.Size.OrDefault().Resources)) > 0
+	room := len(w.cluster.unwelcome) > 0 && len(w.cluster.nodesWithRoom(w.spec.Size.OrDefault().Resources)) > 0
 	for _, c := range w.plan().Containers {
 		if w.signalled(c.ID) {
 			signalled = append(signalled, c.ID)
-		} else if room && w.cluster.unwelcome(c.Name()) {
+		} else if room && slices.Contains(w.cluster.unwelcome, c.Name()) {
 			warned = append(warned, c.ID)
 		}
 	}
@@ -129,7 +132,8 @@ func (r *reign) journalDrains() {
 
 // mustMove reports whether the master's own container should be replaced, and can be.
 func (w *world) mustMove() bool {
-	return w.cluster.unwelcome(w.self) && len(w.cluster.nodesWithRoom(plan.Resources(launch.MasterContainer(w.self).Resources))) > 0
+	return slices.Contains(w.cluster.unwelcome, w.self) &&
+		len(w.cluster.nodesWithRoom(plan.Resources(launch.MasterContainer(w.self).Resources))) > 0
 }
 
 // drained reports whether no container is waiting for this master to move its instances.

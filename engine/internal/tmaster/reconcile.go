@@ -18,10 +18,11 @@ const pollEvery = 5 * time.Second
 
 // A clusterView is what the scheduler last said.
 type clusterView struct {
-	nodes []scheduler.Node
-	job   scheduler.Status
-	at    time.Time
-	gone  bool // the job has been stopped
+	nodes     []scheduler.Node
+	job       scheduler.Status
+	unwelcome []string // the containers on nodes that take no more work
+	at        time.Time
+	gone      bool // the job has been stopped
 }
 
 // lastExit says how a container's process last ended, if it ever has.
@@ -162,7 +163,8 @@ func (r *reign) carryOut(order jobOrder, restarted map[int]int) error {
 	}
 	nodes, err := r.Scheduler.Nodes(r.ctx)
 	if err == nil {
-		r.update(func(w *world) { w.cluster = clusterView{nodes: nodes, job: job, at: asked} })
+		view := clusterView{nodes: nodes, job: job, unwelcome: unwelcome(job, nodes), at: asked}
+		r.update(func(w *world) { w.cluster = view })
 	}
 	return err
 }
