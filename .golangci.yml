@@ -25,20 +25,32 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # Imports point one way: cmd → engine, tracker → healthmgr, scheduler, metricsmgr → internal.
+    # Imports point one way: cmd → engine, tracker → the workings of autopilot, schedulers and metrics →
+    # healthmgr, scheduler, metricsmgr, and the rest of internal.
     # Tests may import upwards. Patterns match absolute paths, so they start at ${base-path}.
     depguard:
       rules:
-        healthmgr:
-          files: ["${base-path}/healthmgr/**", "!$test"]
+        vocabulary:
+          files:
+            - "${base-path}/healthmgr/**"
+            - "!${base-path}/healthmgr/healthtest/**"
+            - "${base-path}/scheduler/*.go"
+            - "${base-path}/metricsmgr/**"
+            - "!$test"
           deny:
-            - pkg: github.com/egret-stream/egret/scheduler
-              desc: the health manager decides, and the master acts
+            - pkg: github.com/egret-stream/egret/internal
+              desc: the workings import the public types, and not the other way round
+        autopilot:
+          files: ["${base-path}/healthmgr/**", "${base-path}/internal/autopilot/**", "!$test"]
+          deny:
+            - {pkg: github.com/egret-stream/egret/scheduler, desc: "the autopilot decides, and the master acts"}
+            - {pkg: github.com/egret-stream/egret/internal/scheduler, desc: "the autopilot decides, and the master acts"}
         middle-layer:
           files:
             - "${base-path}/healthmgr/**"
             - "${base-path}/scheduler/**"
             - "${base-path}/metricsmgr/**"
+            - "${base-path}/internal/{autopilot,metrics,metricscache}/**"
             - "!$test"
           deny:
             - pkg: github.com/egret-stream/egret/engine
@@ -68,7 +80,7 @@ linters:
             - "${base-path}/scheduler/**"
             - "${base-path}/metricsmgr/**"
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,autopilot}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill}/**"
             - "!$test"
           deny:
             - {pkg: github.com/egret-stream/egret/internal/cli, desc: it sits beside cmd}
@@ -78,21 +90,24 @@ linters:
         internal:
           files:
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,autopilot}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill,autopilot,metrics,metricscache}/**"
             - "!$test"
           deny:
             - {pkg: github.com/egret-stream/egret/engine, desc: internal is the lowest layer}
             - {pkg: github.com/egret-stream/egret/tracker, desc: internal is the lowest layer}
             - {pkg: github.com/egret-stream/egret/healthmgr, desc: internal is the lowest layer}
             - {pkg: github.com/egret-stream/egret/metricsmgr, desc: internal is the lowest layer}
+            - {pkg: github.com/egret-stream/egret/internal/autopilot, desc: it is a layer above}
         internal-scheduler:
           files:
             - "${base-path}/internal/**"
-            - "!${base-path}/internal/{cli,sim,demo,drill,launch,cluster}/**"
+            - "!${base-path}/internal/{cli,sim,demo,drill,launch,cluster,scheduler}/**"
             - "!$test"
           deny:
             - pkg: github.com/egret-stream/egret/scheduler
               desc: below the command, only internal/cluster opens a scheduler, and internal/launch describes jobs to it
+            - pkg: github.com/egret-stream/egret/internal/scheduler
+              desc: below the command, only internal/cluster opens a scheduler
 
   exclusions:
     presets: [std-error-handling]

@@ -18,6 +18,20 @@ import (
 const module = "github.com/egret-stream/egret/"
 
 func TestTheGoAPIIsKept(t *testing.T) {
+	offered := describeAPI(t)
+	// Users could not write such a name, and the type could never change again.
+	for _, line := range offered {
+		if strings.Contains(line, module) {
+			t.Errorf("this mentions a type of an internal package: %s", line)
+		}
+	}
+	if !t.Failed() {
+		promise.Hold(t, "go.txt", offered)
+	}
+}
+
+// describeAPI gives a line for each thing that the public packages export.
+func describeAPI(t *testing.T) (offered []string) {
 	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{.Export}}", module+"...")
 	list.Stderr = t.Output()
 	listing, err := list.Output()
@@ -29,12 +43,11 @@ func TestTheGoAPIIsKept(t *testing.T) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
 		path, ours := strings.CutPrefix(fields[0], module)
 		compiled[fields[0]] = fields[2]
-		if ours && fields[1] != "main" && fields[2] != "" && !strings.Contains(path, "internal") && !strings.HasPrefix(path, "examples/") {
+		if ours && fields[1] != "main" && fields[2] != "" && !isInternal(fields[0]) && !strings.HasPrefix(path, "examples/") {
 			public = append(public, fields[0])
 		}
 	}
 	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
-	var offered []string
 	for _, path := range public {
 		pkg, err := packages.Import(path)
 		if err != nil {
@@ -48,10 +61,13 @@ func TestTheGoAPIIsKept(t *testing.T) {
 			}
 		}
 	}
-	promise.Hold(t, "go.txt", offered)
+	return offered
 }
 
-// A printer describes what a package exports, such that a compatible change only adds lines.
+func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }
+
+// A printer describes what a package exports, such that a compatible change only adds lines. It writes the whole path
+// of an internal package, and the name of any other.
 type printer struct{ pkg *types.Package }
 
 func (p printer) object(o types.Object) []string {
@@ -69,6 +85,9 @@ func (p printer) object(o types.Object) []string {
 		heading += p.typeParameters(named.TypeParams())
 	}
 	var lines []string
+	if o.(*types.TypeName).IsAlias() {
+		lines = append(lines, heading+" = "+p.text(t))
+	}
 	switch under := t.Underlying().(type) {
 	case *types.Interface: // on one line, as one more method breaks those who implement it
 		var methods []string
@@ -77,7 +96,7 @@ func (p printer) object(o types.Object) []string {
 				methods = append(methods, m.Name()+p.signature(m.Signature()))
 			}
 		}
-		return []string{heading + " interface{" + strings.Join(methods, "; ") + "}"}
+		return append(lines, heading+" interface{"+strings.Join(methods, "; ")+"}")
 	case *types.Struct:
 		lines = append(lines, heading+" struct")
 		for f := range under.Fields() {
@@ -103,8 +122,11 @@ func (p printer) text(t types.Type) string {
 		return "func" + p.signature(s)
 	}
 	return types.TypeString(t, func(other *types.Package) string {
-		if other == p.pkg {
+		switch {
+		case other == p.pkg:
 			return ""
+		case isInternal(other.Path()):
+			return other.Path()
 		}
 		return other.Name()
 	})
