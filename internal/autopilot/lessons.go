@@ -46,17 +46,6 @@ func (s *step) learn(f *Flight, findings []finding) {
 	}
 }
 
-// extendCurve adds a resizing, which multiplied a component's capacity by gain, to its capacity curve.
-func (s *step) extendCurve(f *Flight, component string, gain float64) {
-	const kept = 6
-	if gain > 0 && !math.IsInf(gain, 0) {
-		history := s.Curves[component].History
-		history = append(history[max(len(history)-kept+1, 0):],
-			Resizing{float64(f.Action.Parallelism[component]) / float64(f.Before[component]), gain})
-		set(&s.Curves, component, Curve{history, fitExponent(history)})
-	}
-}
-
 // regret holds back a remedy that has not helped, and has a scale-up taken back.
 func (s *step) regret(f *Flight, unmet []finding, text string) {
 	r, outcome := *s.record(f.Record), healthmgr.NoEffect

@@ -104,12 +104,6 @@ type setbackKey struct{ action, component string }
 
 func (k setbackKey) String() string { return k.action + " " + k.component }
 
-// A Curve is what is known of how a component's capacity grows with its size.
-type Curve struct {
-	History  []Resizing `json:"history"`
-	Exponent float64    `json:"exponent"`
-}
-
 // A Suspension is a person's order to leave the topology alone.
 type Suspension struct {
 	Until  time.Time `json:"until,omitzero"` // zero is until it is lifted

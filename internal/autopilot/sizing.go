@@ -2,18 +2,11 @@ package autopilot
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/egret-stream/egret/healthmgr"
 )
-
-// worthShedding is the least share of a component that a scale-down removes.
-const worthShedding = 0.2
 
 // forBurst gives the rate at which a component takes a burst within half of max_lag.
 func forBurst(v *healthmgr.View, c *healthmgr.ComponentView) float64 {
@@ -39,28 +32,6 @@ func instancesFor(c *healthmgr.ComponentView, capacity float64) int {
 	}
 	shared := math.Ceil(n*math.Pow(max(rest, 0)/c.Capacity, 1/c.Exponent) - rounding)
 	return max(own+int(min(shared, healthmgr.Unlimited)), large, 1)
-}
-
-// A Resizing is a change of size, and the change of capacity that it brought, both as ratios.
-type Resizing struct {
-	Size     float64 `json:"size"`
-	Capacity float64 `json:"capacity"`
-}
-
-// fitExponent fits the capacity curve to a component's past resizings. Each compares two measurements seconds
-// apart, so a change in the work itself, between one and the next, does not bend the curve.
-func fitExponent(history []Resizing) float64 {
-	if len(history) == 0 {
-		return 1
-	}
-	// The first point is a mild belief in linear scaling, which keeps small and noisy steps from deciding.
-	x, y, weights := []float64{0.15}, []float64{0.15}, []float64{1}
-	for i, r := range history {
-		x, y = append(x, math.Log(r.Size)), append(y, math.Log(r.Capacity))
-		weights = append(weights, math.Pow(0.5, float64(len(history)-1-i)))
-	}
-	_, exponent := stat.LinearRegression(x, y, weights, true)
-	return min(max(exponent, 0.3), 1)
 }
 
 // size fills in every component's Sizing.
@@ -120,97 +91,4 @@ func (m *Memory) bounds(v *healthmgr.View, c *healthmgr.ComponentView, explain f
 		explain("the policy's max_rate is %s/s", healthmgr.Number(limits.MaxRate))
 	}
 	return least, most
-}
-
-// grow sets the sizes to grow to.
-func (m *Memory) grow(v *healthmgr.View) {
-	for i := range v.Components {
-		c := &v.Components[i]
-		n := len(c.Instances)
-		limit := func(size int, diagnosis, format string, args ...any) {
-			c.Size, c.Limit, c.Cause = max(size, n, c.Least), diagnosis, fmt.Sprintf(format, args...)
-		}
-		if c.Size = max(c.Need, n, c.Least); c.Need > max(c.Most, n) {
-			m.bounds(v, c, func(format string, args ...any) { limit(c.Most, healthmgr.AtLimit, format, args...) })
-		}
-		switch retry := m.retry(healthmgr.Scale, c.Name); {
-		case c.Size == max(n, c.Least):
-		case outOfCPU(v, c):
-			limit(n, healthmgr.ClusterFull, "it computes, and its machine has no idle CPU")
-		case v.Now.Before(retry):
-			limit(n, healthmgr.ExternalBottleneck, "more instances did not help, and are tried again in %v", retry.Sub(v.Now).Round(time.Second))
-		case v.Now.Sub(retry) < time.Hour:
-			c.Size = max(min(c.Size, 2*n), c.Least) // enough to find out whether the ceiling is still there
-		}
-	}
-	m.throttle(v)
-	left := m.fit(v)
-	if left == 0 {
-		m.throttle(v)
-	}
-	for i := range v.Components {
-		if c := &v.Components[i]; !outOfCPU(v, c) && !v.Now.Before(m.retry(healthmgr.Scale, c.Name)) {
-			c.Spare = max(min(c.Most-c.Size, left), 0)
-		}
-	}
-}
-
-// outOfCPU reports whether a component computes, where nothing is reserved and no core is idle.
-func outOfCPU(v *healthmgr.View, c *healthmgr.ComponentView) bool {
-	const computing, spare = 0.2, 0.2
-	return c.CPU > computing && !slices.ContainsFunc(v.Containers, func(k healthmgr.Container) bool {
-		return k.Reserved.CPU > 0 || k.Cores == 0 || k.IdleCores > min(spare*k.Cores, 0.5)
-	})
-}
-
-// throttle keeps components from growing for input that cannot get through another.
-func (m *Memory) throttle(v *healthmgr.View) {
-	objectives := v.Terms.Objectives
-	flow := func(c *healthmgr.ComponentView) float64 { return c.Flow(objectives.CatchUp) }
-	passes := slices.Repeat([]float64{1}, len(v.Components)) // the share of each spout's flow
-	for i := range v.Components {
-		c := &v.Components[i]
-		for s, weight := range m.window.components[i].weights {
-			if weight > 0 && flow(c) > 0 {
-				passes[s] = min(passes[s], c.Reach(c.Size)/flow(c))
-			}
-		}
-	}
-	for i := range v.Components {
-		c, through := &v.Components[i], 0.0
-		for s, weight := range m.window.components[i].weights {
-			through += weight * passes[s] * flow(&v.Components[s])
-		}
-		c.Size = min(c.Size, max(instancesFor(c, max(through/objectives.Utilization, forBurst(v, c))), len(c.Instances), c.Least))
-	}
-}
-
-// A peak holds the needs that may yet be the greatest of the hold period: each is greater than all after it.
-type peak []need
-
-type need struct {
-	instances int
-	at        time.Time
-}
-
-// take adds the present need of a component with n instances. It returns the greatest within the hold period, and
-// the time since there was one too great for a scale-down.
-func (p *peak) take(v *healthmgr.View, instances, n int) (greatest int, surplus time.Duration) {
-	needs, hold := *p, v.HoldPeriod
-	for len(needs) > 0 && needs[len(needs)-1].instances <= instances {
-		needs = needs[:len(needs)-1]
-	}
-	needs = append(needs, need{instances, v.Now})
-	expired := 0
-	for expired < len(needs)-1 && v.Now.Sub(needs[expired].at) >= hold {
-		expired++
-	}
-	*p = slices.Delete(needs, 0, expired)
-	surplus = v.Measuring
-	for _, past := range *p {
-		if float64(n-past.instances) < worthShedding*float64(n)-1e-9 {
-			surplus = v.Now.Sub(past.at)
-		}
-	}
-	return (*p)[0].instances, surplus
 }
