@@ -33,7 +33,6 @@ func (s Stages) Then(more Stages) Stages {
 	}
 }
 
-
 // A Detector turns measurements into symptoms.
 type Detector struct {
 	Name string

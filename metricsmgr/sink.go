@@ -24,4 +24,3 @@ type Report struct {
 	Topology, Container, Node string // container "0" is the master
 	Samples                   []Sample
 }
-

@@ -48,7 +48,6 @@ func New(config Config) *Tracker {
 // Close ends the connections to the clusters, once all other calls have returned.
 func (t *Tracker) Close() error { return t.fleet.Close() }
 
-
 // Check returns the error with which Serve would refuse to serve at an address, if it would.
 func (t *Tracker) Check(addr net.Addr) error {
 	_, err := guard.New(addr, t.config.Token)
