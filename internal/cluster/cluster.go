@@ -52,7 +52,7 @@ type Nomad struct {
 	Region      string             `json:"region,omitempty" yaml:"region"`
 	Namespace   string             `json:"namespace,omitempty" yaml:"namespace"`
 	Datacenters []string           `json:"datacenters,omitempty" yaml:"datacenters"`
-	NodePool    string             `json:"nodePool,omitempty" yaml:"node_pool"`
+	NodePool    string             `json:"node_pool,omitempty" yaml:"node_pool"`
 	Constraints []nomad.Constraint `json:"constraints,omitempty" yaml:"constraints"`
 	Priority    int                `json:"priority,omitempty" yaml:"priority"`
 	Driver      string             `json:"driver,omitempty" yaml:"driver"`
