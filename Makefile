@@ -3,7 +3,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 FUZZ_TIME ?= 10s
 
-.PHONY: build dist promises test test-long soak fuzz bench bench-growth lint tools
+.PHONY: build dist promises stored-format test test-long soak fuzz bench bench-growth lint tools
 
 build:
 	CGO_ENABLED=0 go build -o bin/egret ./cmd/egret
@@ -11,9 +11,14 @@ build:
 dist:
 	@bash scripts/dist.sh $(VERSION)
 
-# Writes down new exported names, flags and routes in promises/, and the help in docs/commands.md.
+# Writes down new exported names, flags, routes and stored fields in promises/, and the help in docs/commands.md.
 promises:
-	EGRET_RECORD_PROMISES=1 CGO_ENABLED=0 go test -count=1 -run 'Kept$$|ReferenceIsTheHelp' ./promises ./internal/cli
+	EGRET_RECORD_PROMISES=1 CGO_ENABLED=0 go test -count=1 -run 'Kept$$|ReferenceIsTheHelp' ./promises/... ./internal/cli
+
+# Runs a topology, and keeps what it stores as promises/stored/testdata/format-N. It never replaces such a folder.
+stored-format:
+	EGRET_NEW_FORMAT=$(or $(N),$(error give the format's number, as in N=2)) CGO_ENABLED=0 \
+		go test -count=1 -tags long -run WrittenToday ./promises/stored
 
 # Every test but the long ones, once. With CI=true, a skipped test is a failure.
 test: tools
