@@ -136,6 +136,66 @@ func ExampleBolt_OnTick() {
 	// /docs 1
 }
 
+// visits gives a spout of lines such as "12:05 ann", which have that time.
+func visits(t *engine.Topology, lines ...string) engine.Keyed[string, string] {
+	s := engine.AddSpout(t, "visits", list(lines))
+	s.SetEventTime(func(line string) time.Time {
+		at, _ := time.Parse(time.DateTime, "2030-01-01 "+line[:5]+":00")
+		return at
+	}, engine.Watermarks{})
+	return engine.Fields(s, func(line string) string { return line[6:] })
+}
+
+// Each visitor's sessions, which end after ten minutes without a visit.
+func ExampleAddWindowedBolt() {
+	t := engine.New("sessions")
+	byVisitor := visits(t, "12:00 ann", "12:01 bob", "12:05 ann", "12:30 ann")
+
+	sessions := engine.AddWindowedBolt[string](t, "sessions", engine.Session(10*time.Minute), func(n *int, later int) { *n += later })
+	engine.HandleWindowed(sessions, byVisitor, func(n *int, _ string) { *n++ })
+	sessions.OnResult(func(_ *engine.Context, w engine.Windowed[string, int]) error {
+		_, err := fmt.Println(w.Key, w.Start.Format("15:04"), w.End.Format("15:04"), w.Value)
+		return err
+	})
+
+	if err := engine.Run(context.Background(), t); err != nil {
+		log.Fatal(err)
+	}
+	// Unordered output:
+	// bob 12:01 12:11 1
+	// ann 12:00 12:15 2
+	// ann 12:30 12:40 1
+}
+
+// A reminder an hour after each visitor's last visit. Timers that are left fire when the input has ended.
+func ExampleKeyedBolt_SetTimer() {
+	t := engine.New("reminders")
+	byVisitor := visits(t, "12:00 ann", "12:01 bob", "12:20 ann")
+
+	type reminder struct{ Due *time.Time }
+	remind := engine.AddKeyedBolt[string, reminder](t, "remind")
+	engine.HandleKeyed(remind, byVisitor, func(c *engine.Context, state *reminder, line string) error {
+		if state.Due != nil {
+			remind.CancelTimer(c, line[6:], *state.Due)
+		}
+		state.Due = new(c.Time().Add(time.Hour))
+		remind.SetTimer(c, line[6:], *state.Due)
+		return nil
+	})
+	remind.OnTimer(func(c *engine.Context, visitor string, _ *reminder, at time.Time) error {
+		remind.Delete(c, visitor)
+		_, err := fmt.Println(at.Format("15:04"), "remind", visitor)
+		return err
+	})
+
+	if err := engine.Run(context.Background(), t); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 13:01 remind bob
+	// 13:20 remind ann
+}
+
 func ExampleTopology_DeadLetters() {
 	t := engine.New("numbers")
 	t.DeadLetters(new(printer[engine.DeadLetter]))
