@@ -20,7 +20,7 @@ survives a new master. Tuples keep flowing, and failures are still recovered fro
 		Args:    arguments("CLUSTER", "NAME"),
 	}
 	cmd.Flags().Var((*duration)(&request.For), "for", "resume by itself after this long")
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` that says why, for the journal")
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "say why, in `TEXT` that egret explain will show")
 	return onCluster(c, cmd, quick, func(ctx context.Context, client *admin.Client, args []string) error {
 		if err := client.Suspend(ctx, args[0], request); err != nil {
 			return err
@@ -42,7 +42,7 @@ func autopilotResumeCommand(c *console) *cobra.Command {
 		Example: "  egret autopilot resume prod billing",
 		Args:    arguments("CLUSTER", "NAME"),
 	}
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` that says why, for the journal")
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "say why, in `TEXT` that egret explain will show")
 	return onCluster(c, cmd, quick, func(ctx context.Context, client *admin.Client, args []string) error {
 		if err := client.Suspend(ctx, args[0], request); err != nil {
 			return err

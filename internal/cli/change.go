@@ -16,7 +16,7 @@ import (
 func activateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "activate CLUSTER NAME",
-		Short:   "Let a paused topology's spouts read",
+		Short:   "Let a deactivated topology's spouts read",
 		Example: "  egret activate local wordcount",
 		Args:    arguments("CLUSTER", "NAME"),
 	}
@@ -31,9 +31,10 @@ func activateCommand(c *console) *cobra.Command {
 
 func deactivateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "deactivate CLUSTER NAME",
-		Short:   "Pause a topology's spouts",
-		Long:    "Pause a topology's spouts. What they have emitted is still processed, and the containers stay.",
+		Use:   "deactivate CLUSTER NAME",
+		Short: "Pause a topology's spouts",
+		Long: `Pause a topology's spouts until it is activated. What they have emitted is still processed, the
+containers stay, and its state is "paused". To pause only the autopilot, use egret autopilot pause.`,
 		Example: "  egret deactivate local wordcount",
 		Args:    arguments("CLUSTER", "NAME"),
 	}

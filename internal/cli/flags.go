@@ -79,14 +79,14 @@ func sizeFlags(cmd *cobra.Command, parallelism *map[string]int, containers *int)
 
 func configPropertyFlag(cmd *cobra.Command, config *plan.Config) {
 	*config = plan.Config{}
-	cmd.Flags().Var(parsed{"KEY=VALUE", func(text string) error {
+	cmd.Flags().Var(parsed{"[COMPONENT:]KEY=VALUE", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok || key == "" {
 			return errors.New("write KEY=VALUE or COMPONENT:KEY=VALUE")
 		}
 		(*config)[key] = value
 		return nil
-	}}, "config-property", "set a configuration key; COMPONENT:KEY sets it for one component (repeatable)")
+	}}, "config-property", "set a configuration key (repeatable)")
 }
 
 func secretFlag(cmd *cobra.Command, names *[]string) {
@@ -121,13 +121,13 @@ func runtimeConfig(settings, components []string) plan.Config {
 // dryRunFlags adds --dry-run and --dry-run-format. The format stays empty unless it is given.
 func dryRunFlags(cmd *cobra.Command, dryRun *bool, format *string) {
 	formats := []string{formatTable, formatColoredTable, formatJSON, formatRaw}
-	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show the packing plan, and change nothing")
+	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show which instances would run in which container, and change nothing")
 	cmd.Flags().Var(parsed{"FORMAT", func(text string) error {
 		if *format = text; !slices.Contains(formats, text) {
 			return fmt.Errorf("unknown format%s", yamlfile.Suggest(text, formats))
 		}
 		return nil
-	}}, "dry-run-format", "table, colored_table (the default on a terminal), json or raw")
+	}}, "dry-run-format", "show a dry run as table, colored_table (the default on a terminal), json or raw")
 	_ = cmd.RegisterFlagCompletionFunc("dry-run-format", // it fails only for a flag that is missing
 		cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	cmd.PreRunE = func(*cobra.Command, []string) error {

@@ -11,8 +11,10 @@ import (
 func initCommand(c *console) *cobra.Command {
 	var templateName, egretDir string
 	cmd := &cobra.Command{
-		Use:     "init DIR",
-		Short:   "Write a new topology, with a test, a policy and a scenario",
+		Use:   "init DIR",
+		Short: "Write a new topology, with a test, a policy and a scenario",
+		Long: `Write a new topology, with a test, a policy and a scenario. DIR may exist, and no file in it is
+replaced. The templates files and kafka are in Go.`,
 		Example: "  egret init shop\n  egret init billing --template kafka\n  egret init words --template python",
 		Args:    arguments("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,7 +41,7 @@ func initCommand(c *console) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&templateName, "template", scaffold.Names()[0], "what to start from: "+strings.Join(scaffold.Names(), ", "))
-	cmd.Flags().StringVar(&egretDir, "egret-dir", "", "a clone of Egret to build a Go project against")
+	cmd.Flags().StringVar(&templateName, "template", scaffold.Names()[0], "start from the template of this `NAME`: "+strings.Join(scaffold.Names(), ", "))
+	cmd.Flags().StringVar(&egretDir, "egret-dir", "", "build a Go project against the clone of Egret in this `DIR`")
 	return cmd
 }

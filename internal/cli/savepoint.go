@@ -21,7 +21,7 @@ Egret never deletes a savepoint.`,
 		Args: arguments("CLUSTER", "NAME"),
 	}
 	list := cmd.Flags().Bool("list", false, "list the name's savepoints and checkpoints, from storage alone")
-	asJSON := cmd.Flags().Bool("json", false, "print the list as JSON")
+	asJSON := cmd.Flags().Bool("json", false, "with --list, print JSON")
 	return onCluster(c, cmd, slow, func(ctx context.Context, client *admin.Client, args []string) error {
 		if *list {
 			return listSnapshots(ctx, c, client, args[0], *asJSON)

@@ -39,7 +39,7 @@ fail are. The exit status is 1 if any fails.`,
 		}
 		return nil
 	}}, "baseline", "run a model of another autoscaler in place of the autopilot: "+strings.Join(sim.Baselines(), ", "))
-	cmd.Flags().Var((*duration)(&opts.Downtime), "downtime", "how long each change of a model stops the topology")
+	cmd.Flags().Var((*duration)(&opts.Downtime), "downtime", "with --baseline, how long each change stops the topology")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.Baseline == "" && cmd.Flags().Changed("downtime") {
 			return usagef("--downtime is for a model, since the autopilot's changes are live; give --baseline")

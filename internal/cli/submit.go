@@ -39,7 +39,7 @@ A submit that fails, times out or is interrupted leaves nothing behind.`,
 	dryRunFlags(cmd, &request.DryRun, &format)
 	cmd.Flags().Var(nonEmpty("FILE", &policyFile), "policy", "give the autopilot this policy instead of the default one")
 	cmd.Flags().Var(nonEmpty("ADDRESS", &request.Restore), "restore", "start from a savepoint or checkpoint, by URL or path")
-	cmd.Flags().BoolVar(&request.Paused, "deploy-deactivated", false, "start with the spouts paused")
+	cmd.Flags().BoolVar(&request.Paused, "deploy-deactivated", false, "start with the spouts paused, until egret activate")
 
 	return onCluster(c, cmd, slow, func(ctx context.Context, client *admin.Client, args []string) (err error) {
 		args, request.Program.Args = splitAtDash(cmd, args, 1)

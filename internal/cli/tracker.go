@@ -47,8 +47,8 @@ func uiCommand(c *console) *cobra.Command {
 func serverCommand(c *console, port uint16, ui http.Handler, cmd *cobra.Command) *cobra.Command {
 	host, tokenFile := "127.0.0.1", ""
 	cmd.Flags().Var(nonEmpty("ADDRESS", &host), "host", "listen on this address instead of 127.0.0.1")
-	cmd.Flags().Uint16Var(&port, "port", port, "listen on this port; 0 takes any that is free")
-	cmd.Flags().Var(nonEmpty("FILE", &tokenFile), "token-file", "demand of every request the token in this file")
+	cmd.Flags().Uint16Var(&port, "port", port, "listen on port `N`; 0 takes any that is free")
+	cmd.Flags().Var(nonEmpty("FILE", &tokenFile), "token-file", "answer only requests that have the token in this file")
 	cmd.Args = arguments("[CLUSTER]...")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		return completing(clusterNames)(cmd, nil, prefix)

@@ -21,6 +21,7 @@ autopilot keeps its memory. ARGS go to the new program, and replace the old one'
 
 A struct in the state may gain, lose or reorder fields. Any other change is refused before anything
 stops, unless the program has an engine.Migrate for it, or --drop-state names the component.
+--dry-run says what would become of the state.
 
 A savepoint is taken first. The command returns once the new code has committed a checkpoint. If
 the new code fails before that, or the command is interrupted, the old code is put back.`,
