@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -224,5 +225,36 @@ func TestAnUpdateThatARestoreFinishesReturnsOnlyOnceItsPlanRuns(t *testing.T) {
 		if r.resize("work", 2); r.record().Phase != record.Running || r.record().Restores != 1 {
 			t.Errorf("the update returned at %+v", r.record())
 		}
+	})
+}
+
+// A lateConn delays what is written to it.
+type lateConn struct{ net.Conn }
+
+func (c lateConn) Write(p []byte) (int, error) {
+	time.Sleep(50 * time.Millisecond)
+	return c.Conn.Write(p)
+}
+
+func TestAFailureIsBlamedOnItsInstanceAlthoughItsContainerIsSlowToReportIt(t *testing.T) {
+	simulateEach(t, map[string]string{"the first": "c1", "the second": "c2"}, func(t *testing.T, slow string) {
+		top := New("blamed")
+		numbers := AddSpout(top, "read", script[int](func(_ *Context, n int) (int, error) {
+			time.Sleep(time.Millisecond)
+			return n, nil
+		}))
+		Handle(AddBolt(top, "work"), numbers.Shuffle(), func(_ *Context, n int) error {
+			if n == 500 {
+				return errors.New("it does not add up")
+			}
+			return nil
+		})
+		r := launchWith(t, top, embedded.Options{Containers: 2, Network: &embedded.Network{Tap: func(from, to string, conn net.Conn) net.Conn {
+			if strings.HasPrefix(from, slow) && strings.HasPrefix(to, launch.Master) {
+				return lateConn{conn}
+			}
+			return conn
+		}}})
+		wantMention(t, r.failure(), "work-0: it does not add up")
 	})
 }

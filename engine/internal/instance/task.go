@@ -170,7 +170,12 @@ func (t *Task) report(change func(*Status)) {
 
 // Run works until ctx ends, the task fails, or a switch retires it and its last checkpoint is stored.
 func (t *Task) Run(ctx context.Context) {
-	defer t.Streams.Release(t.Self.ID)
+	defer func() {
+		// Tuples for a task that is gone would break their connection, and the master might hear of that first.
+		if t.Status().Failure == nil {
+			t.Streams.Release(t.Self.ID)
+		}
+	}()
 	defer t.meter.enter(idle)
 	running, stop := context.WithCancel(WithActivation(ctx, func() time.Time { return t.Orders().Activated }))
 	defer t.background.Wait()
