@@ -21,7 +21,7 @@ const (
 	Update      Call[UpdateRequest, Updated]   = "/api/v1/update"
 	Savepoint   Call[struct{}, Saved]          = "/api/v1/savepoint"
 	Query       Call[QueryRequest, []Series]   = "/api/v1/read/query"
-	ApplyPolicy Call[record.Policy, struct{}]  = "/api/v1/policy"
+	ApplyPolicy Call[PolicyRequest, struct{}]  = "/api/v1/policy"
 	Suspend     Call[SuspendRequest, struct{}] = "/api/v1/autopilot"
 	Journal     Call[Note, struct{}]           = "/api/v1/journal"
 	// Stop ends the topology for good. It publishes what the last checkpoint covers, and discards later output.
@@ -81,6 +81,12 @@ type Series struct {
 type Point struct {
 	Time  time.Time `json:"time"`
 	Value string    `json:"value"` // as strconv.ParseFloat reads it, since JSON has no NaN
+}
+
+// A PolicyRequest puts a policy in force.
+type PolicyRequest struct {
+	record.Policy
+	By string `json:"by"`
 }
 
 // A SuspendRequest pauses or resumes the autopilot.

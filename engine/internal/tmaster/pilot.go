@@ -227,7 +227,8 @@ func (p *pilot) stepSoon(ctx context.Context) {
 }
 
 // applyPolicy puts a policy in force. One that is refused leaves the running one as it is.
-func (r *reign) applyPolicy(ctx context.Context, text record.Policy) error {
+func (r *reign) applyPolicy(ctx context.Context, request control.PolicyRequest) error {
+	text := request.Policy
 	parsed, err := r.parsePolicy(text)
 	if err != nil {
 		return err
@@ -245,7 +246,8 @@ func (r *reign) applyPolicy(ctx context.Context, text record.Policy) error {
 		r.end(err) // the next term finds out which policy is stored
 		return fmt.Errorf("%w: %w", control.ErrNoMaster, err)
 	}
-	err = r.pilot.order(healthmgr.Record{Action: "apply", Reason: "the policy is now " + text.File}, func(l *autopilot.Loop) { l.SetPolicy(parsed) })
+	entry := healthmgr.Record{Action: "apply", Reason: "the policy is now " + text.File, By: request.By}
+	err = r.pilot.order(entry, func(l *autopilot.Loop) { l.SetPolicy(parsed) })
 	r.pilot.stepSoon(ctx)
 	return err
 }

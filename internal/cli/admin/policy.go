@@ -57,7 +57,7 @@ func (c *Client) ApplyPolicy(ctx context.Context, name string, p record.Policy) 
 	if _, err := yamlfile.Parse(p.File, []byte(p.Text)); err != nil {
 		return err
 	}
-	_, err := ask(ctx, c, name, control.ApplyPolicy, normalized(p), "the master to apply the policy")
+	_, err := ask(ctx, c, name, control.ApplyPolicy, control.PolicyRequest{Policy: normalized(p), By: c.User}, "the master to apply the policy")
 	return err
 }
 
