@@ -18,10 +18,10 @@ import (
 	"github.com/egret-stream/egret/internal/devcluster"
 )
 
-// atOnce is how many tests run side by side unless -parallel is given. They mostly wait, so two cores carry that
-// many, and with more the timed ones would measure each other. Work that takes whole cores, such as compiling or
-// starting servers, comes before t.Parallel, and so is done alone.
-const atOnce = "8"
+// atOnce is how many tests run side by side unless -parallel is given. Each takes about a third of a core. With
+// more, two cores are used up: leases lapse, and the autopilot measures the other tests. Work that takes whole cores,
+// such as compiling or starting servers, comes before t.Parallel, and so is done alone.
+const atOnce = "4"
 
 // suite is what the tests share. Each part is made when it is first needed, and TestMain removes it all.
 var suite struct {

@@ -74,7 +74,14 @@ func TestAHungInstanceIsRestartedAndItsStackIsSaved(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		var hung atomic.Bool
 		top := New("hung")
-		numbers := AddSpout(top, "read", script[int](func(_ *Context, n int) (int, error) { return n, nil }))
+		start := time.Now()
+		// One instance keeps up. A scale-up could meet the hang, and only its marker's time-out would end that.
+		numbers := AddSpout(top, "read", script[int](func(_ *Context, n int) (int, error) {
+			if due := start.Add(time.Duration(n) * 200 * time.Millisecond); time.Now().Before(due) {
+				return 0, IdleUntil(due)
+			}
+			return n, nil
+		}))
 		Handle(AddBolt(top, "hanger"), numbers.Shuffle(), func(c *Context, n int) error {
 			if time.Sleep(100 * time.Millisecond); n == 40 && !hung.Swap(true) {
 				hangUntilStopped(c)

@@ -71,13 +71,18 @@ func TestSignalledContainersHandOverTheirInstances(t *testing.T) {
 
 		began := time.Now()
 		s.terminate(d.signalled...)
-		rec := r.await(func(rec *record.Record) bool {
-			return len(rec.Outcomes) > 0 && rec.Change == nil && rec.Phase == record.Running && rec.Restores >= d.restores &&
-				(d.restores > 0 || rec.Outcomes[len(rec.Outcomes)-1].Error == "")
+		var ids []int
+		r.await(func(rec *record.Record) bool {
+			if len(rec.Outcomes) == 0 || rec.Change != nil || rec.Phase != record.Running || rec.Restores < d.restores {
+				return false
+			}
+			p, err := r.Plan(r.ctx, rec)
+			r.must(err)
+			ids = p.IDs()
+			// The master may hear of the signals one by one, and make a change for each.
+			return d.restores > 0 || !slices.ContainsFunc(d.signalled, func(name string) bool { return slices.Contains(ids, launch.ContainerID(name)) })
 		})
-		p, err := r.Plan(r.ctx, rec)
-		r.must(err)
-		if ids := p.IDs(); !slices.Equal(ids, d.then) && d.restores == 0 || time.Since(began) > 5*time.Second {
+		if !slices.Equal(ids, d.then) && d.restores == 0 || time.Since(began) > 5*time.Second {
 			t.Errorf("after %v the containers are %v; want %v", time.Since(began), ids, d.then)
 		}
 		time.Sleep(time.Minute) // for any that were holding on to give up
