@@ -58,7 +58,7 @@ func subscribe[T any](b *component, in grouped[T], handle func(*Context, *stmgr.
 	s.subscribers = append(s.subscribers, subscriber[T]{b.Name(), len(b.handlers), in.grouping})
 	b.plan.Inputs = append(b.plan.Inputs, plan.Input{From: s.owner.Name(), Stream: s.name(), Grouping: in.kind.grouping()})
 	b.handlers = append(b.handlers, handler{
-		Input:   process.Input{Shape: s.shape, Fields: s.fields},
+		Input:   process.Input{Shape: s.shape, Fields: s.fields, Checked: s.owner.external != nil},
 		process: handle,
 		tuple:   func(batch *stmgr.Batch, i int) any { return batch.Values.(*values[T]).tuples[i] },
 		key:     func(batch *stmgr.Batch, i int) string { return in.show(batch.Values.(*values[T]).tuples[i]) },

@@ -11,6 +11,7 @@ import (
 
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/process"
+	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/yamlfile"
@@ -173,16 +174,12 @@ func (c *component) openProcess(ctx *Context, program process.Component) (instan
 // times, and called the fused handlers.
 func (s *Stream[T]) output(c *Context) process.Output {
 	isolated := s.owner.external == nil
-	var tuple, zero T // outside the function, or each call would allocate one
-	return process.Output{Fields: len(s.fields), Emit: func(tuples []byte, target int, skip bool) ([]byte, error) {
-		tuple = zero
-		rest, err := s.codec.Decode(tuples, &tuple)
-		if err == nil && !skip {
-			if target != anyone {
-				s.checkTarget(c, target)
-			}
+	return process.Output{Fields: len(s.fields), Pool: s.owner.definition.Streams[s.index], Emit: func(v stmgr.Values, from, to, target int) {
+		if target != anyone {
+			s.checkTarget(c, target)
+		}
+		for _, tuple := range v.(*values[T]).tuples[from:to] {
 			s.emit(c, tuple, target, isolated)
 		}
-		return rest, err
 	}}
 }

@@ -134,6 +134,14 @@ func (v *values[T]) Decode(from []byte, n int) error {
 	return err
 }
 
-func (v *values[T]) Copy(from stmgr.Values, i int) {
-	v.tuples = append(v.tuples, from.(*values[T]).tuples[i])
+func (v *values[T]) Copy(from stmgr.Values, i, end int) {
+	v.tuples = append(v.tuples, from.(*values[T]).tuples[i:end]...)
+}
+
+func (v *values[T]) Rows() []schema.Values {
+	rows, ok := any(v).(*values[Row])
+	if !ok {
+		return nil
+	}
+	return unsafe.Slice((*schema.Values)(unsafe.Pointer(unsafe.SliceData(rows.tuples))), len(rows.tuples)) // a Row has nothing else
 }

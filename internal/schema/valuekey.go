@@ -10,6 +10,9 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+// ValuesIn gives the values that make up data, which must have been checked and must never be written to again.
+func ValuesIn(data []byte) Values { return Values(unsafe.String(unsafe.SliceData(data), len(data))) }
+
 // Bytes gives the values' own memory, which must not be written to.
 func (v Values) Bytes() []byte { return unsafe.Slice(unsafe.StringData(string(v)), len(v)) }
 
@@ -25,6 +28,9 @@ func (v Values) at(position int) cursor {
 // Hash hashes the values at some positions as Key.Hash does a Go value of the same kind, or a struct of them.
 func (v Values) Hash(positions []int) (uint64, error) {
 	if len(positions) == 1 { // before there is a buffer, which is on the heap
+		if positions[0] == 0 && len(v) >= 2 && v[0] == TagString && v[1] < 0x80 && 2+int(v[1]) <= len(v) {
+			return xxh3.HashString(string(v[2 : 2+v[1]])), nil
+		}
 		if c := v.at(positions[0]); len(c.rest) > 0 && c.byte() == TagString {
 			text := c.take(c.length())
 			return xxh3.Hash(text), c.err

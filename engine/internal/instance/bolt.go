@@ -15,6 +15,9 @@ import (
 // switch depends on.
 const maxStash = 8 << 20
 
+// maxGathered is the bytes beyond which no batch is added to another.
+const maxGathered = 1 << 20
+
 // A boltDriver feeds a bolt or a sink from the task's channels.
 type boltDriver struct {
 	*Task
@@ -106,44 +109,64 @@ func (d *boltDriver) work() (busy bool, retry time.Time, err error) {
 		d.begin(d.ready[0])
 		d.ready = d.ready[1:]
 	case len(d.mail.Messages) > 0 && d.stashed < maxStash:
-		m := d.mail.Messages[0]
-		d.mail.Messages[0], d.mail.Messages = stmgr.Message{}, d.mail.Messages[1:]
-		if err := d.receive(m); err != nil || d.batch == nil {
+		b, err := d.gather()
+		if err != nil || b == nil {
 			return true, retry, err
 		}
+		d.begin(b)
 	default:
 		return false, retry, nil
 	}
 	return true, retry, d.process()
 }
 
-func (d *boltDriver) receive(m stmgr.Message) error {
+// gather receives the next message and, if that is a batch, as many of those right behind it as the bolt would
+// rather have in one call.
+func (d *boltDriver) gather() (*stmgr.Batch, error) {
+	b, err := d.receive()
+	gatherer, ok := d.bolt.(Gatherer)
+	for ok && b != nil && err == nil && b.Len() < gatherer.Appetite() && b.Size < maxGathered && len(d.mail.Messages) > 0 {
+		later := d.mail.Messages[0].Batch
+		if later == nil || later.Input != b.Input || d.stashed >= maxStash {
+			break
+		}
+		if later, err = d.receive(); later != nil {
+			b.Append(later)
+		}
+	}
+	return b, err
+}
+
+// receive acts on the next message, and gives the tuples of it that can be processed now, if any.
+func (d *boltDriver) receive() (*stmgr.Batch, error) {
+	m := d.mail.Messages[0]
+	d.mail.Messages[0], d.mail.Messages = stmgr.Message{}, d.mail.Messages[1:]
 	switch d.aligner.admit(m) {
 	case hold:
 		if d.heldFrom.IsZero() {
 			d.heldFrom = time.Now()
 		}
-		return nil
+		return nil, nil
 	case aligned:
 		// The container heard of the marker before any sender could pass it on.
 		if d.orders = d.Orders(); d.orders.Marker.ID != m.Marker {
-			return fmt.Errorf("marker %d arrived while the container is at marker %d", m.Marker, d.orders.Marker.ID)
+			return nil, fmt.Errorf("marker %d arrived while the container is at marker %d", m.Marker, d.orders.Marker.ID)
 		}
 		err := d.act()
 		d.reopen()
-		return err
+		return nil, err
 	}
 	if m.Batch == nil {
 		d.clock.hear(m.From, m.Watermark)
-		return nil
+		return nil, nil
 	}
 	d.inbox.Consume(m, time.Now(), d.meter.pace())
 	if m.Batch.Input >= len(d.pools) {
-		return fmt.Errorf("a batch is for input %d, and there are %d", m.Batch.Input, len(d.pools))
+		return nil, fmt.Errorf("a batch is for input %d, and there are %d", m.Batch.Input, len(d.pools))
 	}
 	b, err := d.pools[m.Batch.Input].Decode(m.Batch)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if b.From = m.From; len(b.Times) > 0 {
 		d.clock.see(m.From, b.Times)
@@ -151,10 +174,7 @@ func (d *boltDriver) receive(m stmgr.Message) error {
 	if len(d.awaited) > 0 && len(b.Hashes) > 0 {
 		b = d.setAside(b)
 	}
-	if b != nil {
-		d.begin(b)
-	}
-	return nil
+	return b, nil
 }
 
 // setAside stashes the tuples of shards that have yet to arrive, and returns the rest, or nil.

@@ -182,3 +182,11 @@ type Letter struct {
 
 // Scope names the transactions of one sink of one submission.
 func Scope(submission, component string) string { return submission + "-" + component }
+
+// An Attendant is an operator with affairs of its own. Attend is called before each piece of the task's work, and so
+// whenever it is woken. It may emit.
+type Attendant interface{ Attend() error }
+
+// A Gatherer is a bolt that pays much for each call of Process, and so would rather have the batches that are waiting
+// as one, of about Appetite tuples.
+type Gatherer interface{ Appetite() int }

@@ -10,10 +10,6 @@ import (
 // This file has what only the operators of multilang shells need. They name other instances, and emit for tuples that
 // are no longer at hand.
 
-// An Attendant is an operator with affairs of its own. Attend is called before each piece of the task's work, and so
-// whenever it is woken. It may emit.
-type Attendant interface{ Attend() error }
-
 // An Address names an instance by its component's position in the plan, and its index.
 type Address struct{ Component, Index int }
 

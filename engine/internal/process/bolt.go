@@ -14,6 +14,9 @@ import (
 // requestTime is about how long a process is given work for at once. Its task attends to nothing else meanwhile.
 const requestTime = 20 * time.Millisecond
 
+// maxRequest is about the most tuples that are gathered for one request. More would no longer fit into a core's cache.
+const maxRequest = 8192
+
 // A bolt is the host of a bolt or a sink, and stands in for its state too.
 type bolt struct {
 	*host
@@ -21,14 +24,17 @@ type bolt struct {
 	ended   bool // it has been told that its input has, and has had no tuple since
 	lastID  int64
 	sweptAt time.Time
-	native  []byte
 	packer  packer
+	hashes  []byte // of the last request, or else its key groups
 }
 
 type held struct {
 	*instance.Hold
 	since time.Time
 }
+
+// Appetite is a request's worth, since a round trip costs as much as hundreds of tuples.
+func (b *bolt) Appetite() int { return min(b.most, maxRequest) }
 
 func (b *bolt) Process(batch *stmgr.Batch) error {
 	from, to := b.env.Span()
@@ -66,31 +72,37 @@ func (b *bolt) Process(batch *stmgr.Batch) error {
 	if own := Get[time.Duration](last, "took"); own > 0 {
 		took = min(took, own+sending)
 	}
-	b.most = int(min(max(requestTime*time.Duration(to-from)/max(took, 1), 1), time.Duration(2*b.most), 1<<16))
+	b.most = int(min(max(requestTime*time.Duration(to-from)/max(took, 1), 1), time.Duration(2*b.most), 2*maxRequest))
 	b.env.Derive(batch, to)
 	return nil
 }
 
 // request makes the request for some tuples, and has their state made safe to change.
 func (b *bolt) request(batch *stmgr.Batch, from, to int) (Message, error) {
-	in := b.Inputs[batch.Input]
-	b.native = batch.Values.Encode(b.native[:0], from, to)
-	tuples, err := b.packer.pack(b.layout, in, b.native, to-from)
+	tuples, err := b.packer.pack(b.layout, b.Inputs[batch.Input], batch.Values, from, to)
 	m := Message{"op": "process", "input": batch.Input, "n": to - from, "tuples": tuples, "trace": b.Trace, "tentative": b.env.Tentative}
 	if len(batch.Hashes) > 0 {
-		groups, keyGroups, stateful := make([]byte, 0, 2*(to-from)), b.env.Plan().KeyGroups, b.State() != nil
-		for _, hash := range batch.Hashes[from:to] {
+		hashes, keyGroups, stateful := batch.Hashes[from:to], b.env.Plan().KeyGroups, b.State() != nil
+		b.hashes = b.hashes[:0]
+		for _, hash := range hashes {
 			group := plan.KeyGroup(hash, keyGroups)
-			if groups = binary.LittleEndian.AppendUint16(groups, uint16(group)); stateful {
+			if stateful {
 				b.env.Touch(group)
 			}
+			if b.layout == Native {
+				b.hashes = binary.LittleEndian.AppendUint64(b.hashes, hash)
+			} else {
+				b.hashes = binary.LittleEndian.AppendUint16(b.hashes, uint16(group))
+			}
 		}
-		if m["groups"] = groups; b.layout == Native {
-			m["hashes"], _ = binary.Append(nil, binary.LittleEndian, batch.Hashes[from:to]) // numbers have a size
+		if b.layout == Native {
+			m["hashes"] = b.hashes
+		} else {
+			m["groups"] = b.hashes
 		}
 	}
 	if len(batch.Times) > 0 && b.layout == Native {
-		m["times"], _ = binary.Append(nil, binary.LittleEndian, batch.Times[from:to])
+		m["times"], _ = binary.Append(nil, binary.LittleEndian, batch.Times[from:to]) // numbers have a size
 	}
 	if b.env.Tracked() {
 		m["id"] = b.hold()
@@ -129,15 +141,16 @@ func (b *bolt) apply(m Message, batch *stmgr.Batch, from, to int) {
 		unknown = 0
 	}
 	for e := b.unpack(m); e.at < e.n; {
+		run := e.run()
 		if cause := int(e.causes.At(e.at, unknown)); cause >= 0 && cause < to-from {
 			b.env.Derive(batch, from+cause)
 		} else {
 			b.env.Derive(nil, -1)
 		}
 		if t := e.times.At(e.at, stmgr.Unknown); t != stmgr.Unknown {
-			b.env.WithTime(t, func() { e.next(false) })
+			b.env.WithTime(t, func() { e.next(run, false) })
 		} else {
-			e.next(false)
+			e.next(run, false)
 		}
 	}
 }

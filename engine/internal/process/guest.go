@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -22,6 +23,7 @@ type guest struct {
 	program   *instance.Program
 	component int
 	metrics   *metrics.Manager
+	outputs   []plan.Stream
 	operator  instance.Operator
 	bolt      instance.Bolt  // nil for a spout
 	state     instance.State // nil without any
@@ -38,6 +40,7 @@ func Serve(ctx context.Context, program *instance.Program) error {
 		return fmt.Errorf("%s is set, and no container has started this process: %w", EnvProcess, err)
 	}
 	defer conn.Close()
+	defer runtime.KeepAlive(new([2]ballast))
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	g := &guest{outbox: outbox{conn: conn}, program: program, metrics: metrics.New(nil), readers: map[string]*guestReader{}, ids: map[int64]any{}}
@@ -118,7 +121,7 @@ func (g *guest) open(ctx context.Context, m Message) (err error) {
 		Submission: Get[string](m, "submission"), Attempt: Int(m, "attempt"),
 		Self: plan.Task{ID: plan.TaskID(Int(m, "task")), Index: Int(m, "index")},
 	}, g.metrics.Registerer())
-	g.Relay = g.relay
+	g.Relay, g.outputs, g.streams = g.relay, g.Plan().Outputs, make([]gathered, len(g.Plan().Outputs))
 	g.follow(m)
 	if g.operator, err = g.program.Components[g.component].Open(g.Env); err == nil && !g.Plan().IsSpout() {
 		g.bolt = g.operator.(instance.Bolt)
@@ -195,7 +198,7 @@ func (g *guest) relay(stream, target int, tuple []byte) {
 	if cause == atHand {
 		cause = g.At
 	}
-	if g.Plan().Outputs[stream].Timed {
+	if g.outputs[stream].Timed {
 		t = g.Time()
 	}
 	g.anchors = g.AppendAnchors(g.anchors[:0])

@@ -38,27 +38,28 @@ type Shell interface {
 
 // An Input describes a stream that the instance subscribes to.
 type Input struct {
-	Shape  *schema.Shape
-	Fields []string
+	Shape   *schema.Shape
+	Fields  []string
+	Checked bool // its tuples are rows that are known to have a value for each field
 }
 
 // An Output is a stream that the instance emits on.
 type Output struct {
 	Fields int
-	// Emit takes the tuple at the start of some natively encoded ones and, unless it is to skip it, sends it. The
-	// target is an instance, or -1.
-	Emit func(tuples []byte, target int, skip bool) (rest []byte, err error)
+	Pool   *stmgr.Pool
+	Emit   func(v stmgr.Values, from, to, target int) // the target is an instance, or -1
 }
 
 // A host is an operator that stands in for a process. Each kind of component adds its own methods.
 type host struct {
 	Wiring
-	env    *instance.Env
-	client *Client
-	layout Layout
-	held   map[int64]held   // the tracked tuples that the process has yet to settle
-	told   instance.Setting // the last that the process has heard of
-	timer  any              // as of the last answer
+	env     *instance.Env
+	client  *Client
+	layout  Layout
+	held    map[int64]held   // the tracked tuples that the process has yet to settle
+	told    instance.Setting // the last that the process has heard of
+	timer   any              // as of the last answer
+	ballast *ballast
 
 	keys    atomic.Int64
 	metrics collector
@@ -72,7 +73,7 @@ func Open(env *instance.Env, c Component, w Wiring) (_ instance.Operator, err er
 	if err != nil {
 		return nil, err
 	}
-	h := &host{Wiring: w, env: env, client: client, held: map[int64]held{}}
+	h := &host{Wiring: w, env: env, client: client, held: map[int64]held{}, ballast: new(ballast)}
 	if err := instance.Guard(h.open); err != nil {
 		client.Close()
 		return nil, err
@@ -179,34 +180,4 @@ func (h *host) Close() error {
 	h.stop()
 	defer h.polling.Wait()
 	return h.client.Close()
-}
-
-// An emitted is one emit message, whose tuples are being sent.
-type emitted struct {
-	Output
-	tuples                 []byte
-	at, n                  int
-	first                  int // among all that a spout has emitted for one request
-	targets, causes, times Column
-}
-
-func (h *host) unpack(m Message) *emitted {
-	stream, n := Int(m, "stream"), Int(m, "n")
-	if m.Op() != "emit" || stream < 0 || stream >= len(h.Outputs) || n < 0 || n > maxMessage {
-		Violation("%q of %d tuples on stream %d of %d is not possible here", m.Op(), n, stream, len(h.Outputs))
-	}
-	tuples, err := h.layout.Unpack(h.Outputs[stream].Fields, Get[[]byte](m, "tuples"), n)
-	if err != nil {
-		Violation("on stream %q, %v", h.env.Plan().Outputs[stream].Name, err)
-	}
-	return &emitted{h.Outputs[stream], tuples, 0, n, 0, GetColumn(m, "targets", 4), GetColumn(m, "causes", 4), GetColumn(m, "times", 8)}
-}
-
-// next sends one tuple.
-func (e *emitted) next(skip bool) {
-	var err error
-	if e.tuples, err = e.Emit(e.tuples, int(e.targets.At(e.at, -1)), skip); err != nil {
-		Violation("%v", err)
-	}
-	e.at++
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/schema"
 )
 
@@ -29,24 +30,33 @@ const (
 
 // A packer lays tuples out, in memory that it uses again.
 type packer struct {
-	rows, columns []byte
-	cells         []span // row by row
-	forms         []byte // for each field, the best that all its values allow
+	native, rows, columns []byte
+	cells                 []span // row by row
+	forms                 []byte // for each field, the best that all its values allow
 }
 
 // A span is where a value lies in the rows.
 type span struct{ start, end int }
 
-// pack lays out n tuples of an input, which are given in their native encoding. The result lasts until the next call.
-func (p *packer) pack(l Layout, in Input, native []byte, n int) (_ []byte, err error) {
+// pack lays out some tuples of an input. The result lasts until the next call.
+func (p *packer) pack(l Layout, in Input, tuples stmgr.Values, from, to int) (_ []byte, err error) {
+	rows := tuples.Rows()
+	if l == Native || rows == nil {
+		p.native = tuples.Encode(p.native[:0], from, to)
+	}
 	if l == Native {
-		return native, nil
+		return p.native, nil
 	}
 	p.rows, p.columns, p.cells, p.forms = p.rows[:0], p.columns[:0], p.cells[:0], p.forms[:0]
-	for range n {
+	for i, native := from, p.native; i < to; i++ {
 		start := len(p.rows)
-		if p.rows, native, err = in.Shape.AppendValues(p.rows, native); err != nil {
+		if rows != nil {
+			p.rows = append(p.rows, rows[i]...)
+		} else if p.rows, native, err = in.Shape.AppendValues(p.rows, native); err != nil {
 			return nil, err
+		}
+		if l == Rows && (rows == nil || in.Checked) {
+			continue
 		}
 		if got, err := p.cut(start, l == Columns); err != nil {
 			return nil, err
@@ -125,55 +135,59 @@ func textOf(cell []byte) []byte {
 
 var errCount = errors.New("the tuples are not as many as n says, or do not have a value for each field")
 
-// Unpack reverses pack. Unless the layout is native, it gives rows.
-func (l Layout) Unpack(fields int, data []byte, n int) (native []byte, err error) {
+// unpack reverses pack. The tuples point into data, and are rows unless the layout is native.
+func (l Layout) unpack(tuples stmgr.Values, fields int, data []byte, n int) error {
 	if l == Native {
-		return data, nil
+		return tuples.Decode(data, n)
+	} else if fields > 0 && n > len(data) {
+		return errCount
 	}
-	native = make([]byte, 0, len(data)+n*(1+fields))
-	if l == Rows {
-		return appendRows(native, fields, data, n)
+	tuples.Reserve(n)
+	if tuples.Resize(n); l == Rows {
+		return cutRows(tuples.Rows(), fields, data)
 	}
-	columns, err := cutColumns(data, fields)
-	if err != nil {
-		return nil, err
-	}
-	var row []byte
-	for range n {
-		row = row[:0]
-		for field := range fields {
-			if row, err = columns[field].next(row); err != nil {
-				return nil, err
-			}
-		}
-		native = append(binary.AppendUvarint(native, uint64(len(row))), row...)
-	}
-	for _, c := range columns {
-		if len(c.rest) > 0 || c.more && n > 0 {
-			return nil, errCount
-		}
-	}
-	return native, nil
+	return joinColumns(tuples.Rows(), fields, data)
 }
 
-// appendRows puts its length before each row.
-func appendRows(native []byte, fields int, data []byte, n int) (_ []byte, err error) {
-	for range n {
+func cutRows(rows []schema.Values, fields int, data []byte) (err error) {
+	for i := range rows {
 		rest := data
 		for range fields {
 			if len(rest) == 0 {
-				return nil, errCount
+				return errCount
 			} else if _, rest, err = schema.CutValue(rest); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		size := len(data) - len(rest)
-		native, data = append(binary.AppendUvarint(native, uint64(size)), data[:size]...), rest
+		rows[i], data = schema.ValuesIn(data[:len(data)-len(rest)]), rest
 	}
 	if len(data) > 0 {
-		return nil, errCount
+		return errCount
 	}
-	return native, nil
+	return nil
+}
+
+func joinColumns(rows []schema.Values, fields int, data []byte) error {
+	columns, err := cutColumns(data, fields)
+	if err != nil {
+		return err
+	}
+	joined := make([]byte, 0, len(data)+len(rows)*fields)
+	for i := range rows {
+		start := len(joined)
+		for field := range fields {
+			if joined, err = columns[field].next(joined); err != nil {
+				return err
+			}
+		}
+		rows[i] = schema.ValuesIn(joined[start:])
+	}
+	for _, c := range columns {
+		if len(c.rest) > 0 || c.more && len(rows) > 0 {
+			return errCount
+		}
+	}
+	return nil
 }
 
 // A column is being read.

@@ -100,6 +100,18 @@ func (c Column) At(i int, otherwise int64) int64 {
 	return int64(binary.LittleEndian.Uint64(c.data[8*i:]))
 }
 
+// runEnd gives the first tuple after i, and up to end, whose number is another.
+func (c Column) runEnd(i, end int) int {
+	if len(c.data) == 0 {
+		return end
+	}
+	first := c.At(i, 0)
+	for i++; i < end && c.At(i, 0) == first; {
+		i++
+	}
+	return i
+}
+
 // Violation fails the call at hand, for a message that the protocol does not allow.
 func Violation(format string, args ...any) {
 	instance.Refuse("%w: it does not follow the protocol: %s", instance.ErrProcess, fmt.Sprintf(format, args...))
@@ -156,6 +168,10 @@ func (c *Conn) Flush() error {
 }
 
 var errNonsense = errors.New("it wrote nonsense")
+
+// A ballast is held, and never touched, by whoever receives messages. Go collects when the heap has doubled, and a
+// heap of little else than messages would have that happen many times a second.
+type ballast [4 << 20]byte
 
 // Receive reads a message, whose memory is never used again.
 func (c *Conn) Receive() (Message, error) {

@@ -26,15 +26,14 @@ type gathered struct {
 }
 
 func (o *outbox) add(stream int, tuple []byte, target, cause int, t int64) {
-	for len(o.streams) <= stream {
-		o.streams = append(o.streams, gathered{})
-	}
 	s := &o.streams[stream]
 	if !slices.Equal(s.anchors, o.anchors) {
 		o.queueStream(stream)
 		s.anchors = append(s.anchors[:0], o.anchors...)
 	}
-	s.n, s.tuples, s.causes = s.n+1, append(s.tuples, tuple...), binary.LittleEndian.AppendUint32(s.causes, uint32(cause))
+	s.n++
+	s.tuples = append(s.tuples, tuple...)
+	s.causes = binary.LittleEndian.AppendUint32(s.causes, uint32(cause))
 	if target >= 0 {
 		s.targets = binary.LittleEndian.AppendUint32(s.targets, uint32(target))
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // readAhead is how many records a process is asked for at once.
-const readAhead = 512
+const readAhead = 1024
 
 type spout struct{ *host }
 
@@ -132,7 +132,7 @@ func (r *reader) emit(skip bool) {
 			if t := e.times.At(e.at, stmgr.Unknown); t != stmgr.Unknown && !skip {
 				r.env.Stamp(t)
 			}
-			e.next(skip)
+			e.next(1, skip)
 		}
 	}
 }
@@ -179,7 +179,7 @@ func (s ackedSpout) Next(took func(id any)) error {
 	}
 	for _, e := range emits {
 		for e.at < e.n {
-			e.next(false)
+			e.next(e.run(), false)
 		}
 	}
 	return badRecord(answer)

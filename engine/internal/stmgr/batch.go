@@ -6,6 +6,7 @@ import (
 
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/plan"
+	"github.com/egret-stream/egret/internal/schema"
 )
 
 // A Batch is some tuples of one stream on their way to one task, in columns.
@@ -31,7 +32,8 @@ func (b *Batch) Len() int { return len(b.Origins) }
 type Values interface {
 	Encode(to []byte, from, end int) []byte
 	Decode(from []byte, n int) error // replaces the contents; the tuples may alias from
-	Copy(from Values, i int)         // appends one tuple
+	Copy(from Values, i, end int)    // appends some tuples
+	Rows() []schema.Values           // the tuples themselves if they are rows, and otherwise nil
 	Reserve(n int) unsafe.Pointer    // gives the start of room for n tuples
 	Resize(n int)                    // within that room
 }
@@ -100,7 +102,7 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 		for ; len(anchors) > 0 && anchors[0].Tuple == i; anchors = anchors[1:] {
 			part.Anchors = append(part.Anchors, Anchor{part.Len(), anchors[0].Ack})
 		}
-		part.Values.Copy(b.Values, i)
+		part.Values.Copy(b.Values, i, i+1)
 		part.Origins, part.Hashes = append(part.Origins, b.Origins[i]), append(part.Hashes, b.Hashes[i])
 		if len(b.Times) > 0 {
 			part.Times = append(part.Times, b.Times[i])
@@ -109,6 +111,17 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 	}
 	b.Recycle()
 	return parts
+}
+
+// Append adds the tuples of a later batch for the same input, and recycles that.
+func (b *Batch) Append(later *Batch) {
+	for _, a := range later.Anchors {
+		b.Anchors = append(b.Anchors, Anchor{b.Len() + a.Tuple, a.Ack})
+	}
+	b.Values.Copy(later.Values, 0, later.Len())
+	b.Origins, b.Hashes, b.Times = append(b.Origins, later.Origins...), append(b.Hashes, later.Hashes...), append(b.Times, later.Times...)
+	b.Size += later.Size
+	later.Recycle()
 }
 
 // Recycle gives up the batch's columns. The tuples themselves stay valid.

@@ -1,6 +1,7 @@
 package stmgr
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -9,8 +10,8 @@ import (
 	"github.com/egret-stream/egret/internal/plan"
 )
 
-// The body of a batch's frame is a head, the columns of words, and then the anchors and the values. The head has the
-// input, the number of tuples and their size (4 bytes each), and a byte that says which optional columns there are.
+// The body of a batch's frame is a head, the columns of words, and then the origins, the anchors and the values. The head
+// has the input, the number of tuples and their size (4 bytes each), and a byte that says which columns there are.
 // Words travel as they lie in memory: all containers run one binary, so they agree on the byte order.
 const (
 	batchHeadSize = 13
@@ -29,12 +30,47 @@ func (b *Batch) encode(to []byte) []byte {
 		columns |= hasTimes
 	}
 	to = append(appendInt(appendInt(appendInt(to, b.Input), b.Len()), b.Size), columns)
-	to = append(append(append(to, bytesOf(b.Origins)...), bytesOf(b.Hashes)...), bytesOf(b.Times)...)
-	to = appendInt(to, len(b.Anchors))
+	to = append(append(to, bytesOf(b.Hashes)...), bytesOf(b.Times)...)
+	to = appendInt(appendOrigins(to, b.Origins), len(b.Anchors))
 	for _, a := range b.Anchors {
 		to = appendAck(appendInt(to, a.Tuple), a.Ack)
 	}
 	return b.Values.Encode(to, 0, b.Len())
+}
+
+// An origin travels as one byte, its step from the one before, since most are of the same record or the next. Where
+// that is too little, the byte is leap, and the origin follows.
+const leap = 255
+
+func appendOrigins(to []byte, origins []Origin) []byte {
+	var last Origin
+	for _, o := range origins {
+		if step := o - last; step < leap {
+			to = append(to, byte(step))
+		} else {
+			to = appendLong(append(to, leap), uint64(o))
+		}
+		last = o
+	}
+	return to
+}
+
+func (r *reader) origins(into []Origin) {
+	var last Origin
+	data := r.data
+	for i := range into {
+		switch {
+		case len(data) > 0 && data[0] != leap:
+			last, data = last+Origin(data[0]), data[1:]
+		case len(data) > 8:
+			last, data = Origin(binary.LittleEndian.Uint64(data[1:])), data[9:]
+		default:
+			r.fail()
+			return
+		}
+		into[i] = last
+	}
+	r.data = data
 }
 
 func newEnvelopes() *Pool { return NewPool(func() Values { return nil }) }
@@ -60,7 +96,7 @@ func readBatch(in io.Reader, size int, b *Batch) (err error) {
 		return err
 	}
 	b.Input, b.Size = input, bytes
-	read(sized(&b.Origins, n))
+	sized(&b.Origins, n) // which Decode fills
 	if columns&hasHashes != 0 {
 		read(sized(&b.Hashes, n))
 	}
@@ -86,6 +122,7 @@ func (p *Pool) Decode(b *Batch) (*Batch, error) {
 	d.Hashes, b.Hashes = b.Hashes, d.Hashes
 	d.Times, b.Times = b.Times, d.Times
 	b.pool.batches.Put(b)
+	r.origins(d.Origins)
 	for i, last := r.count(ackSize), 0; i > 0; i-- {
 		a := Anchor{r.int(), r.ack()}
 		if a.Tuple < last || a.Tuple >= d.Len() {

@@ -14,14 +14,19 @@ import (
 	"github.com/egret-stream/egret/internal/checkpoint"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/record"
+	"github.com/egret-stream/egret/internal/schema"
 )
 
 // octets is a column of one-byte tuples.
 type octets struct{ tuples []byte }
 
 func (o *octets) Encode(to []byte, from, end int) []byte { return append(to, o.tuples[from:end]...) }
-func (o *octets) Copy(from Values, i int)                { o.tuples = append(o.tuples, from.(*octets).tuples[i]) }
+func (o *octets) Rows() []schema.Values                  { return nil }
 func (o *octets) Resize(n int)                           { o.tuples = o.tuples[:n] }
+
+func (o *octets) Copy(from Values, i, end int) {
+	o.tuples = append(o.tuples, from.(*octets).tuples[i:end]...)
+}
 
 func (o *octets) Reserve(int) unsafe.Pointer { panic("only lanes reserve") }
 
@@ -199,4 +204,31 @@ func FuzzHandoff(f *testing.F) {
 			t.Fatalf("%+v comes back as %+v, %v", h, again, err)
 		}
 	})
+}
+
+func TestOriginsSurviveStepsOfEverySize(t *testing.T) {
+	want := []Origin{0, 0, 1, 1 + 254, 1 + 254 + 255, 3, NewOrigin(255, 65535, 1<<40-1), 0}
+	data, got := appendOrigins(nil, want), make([]Origin, len(want))
+	r := reader{data: data}
+	if r.origins(got); r.err != nil || len(r.data) > 0 || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, with %d bytes left; want %v", got, r.err, len(r.data), want)
+	}
+	for cut := range data {
+		r := reader{data: data[:cut]}
+		if r.origins(got); r.err == nil {
+			t.Errorf("%d bytes of %d are taken for all", cut, len(data))
+		}
+	}
+}
+
+func TestAnAppendedBatchKeepsItsAnchorsOnTheirTuples(t *testing.T) {
+	pool := newOctets()
+	b := sampleBatch(pool)
+	b.Append(sampleBatch(pool))
+	if got := string(b.Values.(*octets).tuples); got != "abab" || b.Len() != 4 || len(b.Hashes) != 4 || len(b.Times) != 4 || b.Size != 4 {
+		t.Errorf("the batch is %q, %+v", got, b)
+	}
+	if len(b.Anchors) != 2 || b.Anchors[0].Tuple != 1 || b.Anchors[1].Tuple != 3 {
+		t.Errorf("the anchors are %+v", b.Anchors)
+	}
 }

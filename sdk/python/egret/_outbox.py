@@ -89,7 +89,7 @@ class Outbox:
         """Gives a bolt's `emit`, which does next to nothing for a plain tuple on the default stream."""
         general, output = self.emit, self._outputs.get(DEFAULT)
         width = output.width if output and not output.stream.direct else -1
-        extend = (output.values if output else []).extend
+        values = output.values if output else []
 
         def emit(
             tup: Sequence[Any],
@@ -98,6 +98,7 @@ class Outbox:
             direct_task: int | None = None,
             need_task_ids: bool = False,
         ) -> None:
+            nonlocal values
             if (
                 (type(tup) is list or type(tup) is tuple)
                 and len(tup) == width
@@ -106,7 +107,7 @@ class Outbox:
                 and direct_task is None
                 and not need_task_ids
             ):
-                extend(tup)
+                values += tup
             else:
                 general(tup, stream, anchors, direct_task, need_task_ids)
 
