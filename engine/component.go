@@ -168,8 +168,8 @@ func (o operator) Close() error {
 	return errors.Join(errs...)
 }
 
-// A Local is a value of which each instance of a component has its own.
-type Local[V any] struct {
+// An InstanceValue is a value of which each instance of a component has its own.
+type InstanceValue[V any] struct {
 	owner *component
 	index int
 }
@@ -177,14 +177,14 @@ type Local[V any] struct {
 // PerInstance gives each instance of a component a value of its own, such as a connection. open is called when the
 // instance starts, which it does anew after a restore or a move, and must not emit. If the value is an [io.Closer],
 // it is closed when the instance stops.
-func PerInstance[V any](owner Component, open func(*Context) (V, error)) *Local[V] {
+func PerInstance[V any](owner Component, open func(*Context) (V, error)) *InstanceValue[V] {
 	c := owner.base()
 	c.locals = append(c.locals, func(ctx *Context) (any, error) { return open(ctx) })
-	return &Local[V]{c, len(c.locals) - 1}
+	return &InstanceValue[V]{c, len(c.locals) - 1}
 }
 
 // Get gives the calling instance's value.
-func (l *Local[V]) Get(c *Context) V {
+func (l *InstanceValue[V]) Get(c *Context) V {
 	if c.component != l.owner {
 		instance.Refuse("%s uses a per-instance value of %s; give it one of its own", c.component.Name(), l.owner.Name())
 	}

@@ -105,7 +105,7 @@ type closerFunc func() error
 func (f closerFunc) Close() error { return f() }
 
 // noteLife gives each instance a value that notes when it is opened and closed.
-func noteLife(owner Component, name string, events *notes[string]) *Local[closerFunc] {
+func noteLife(owner Component, name string, events *notes[string]) *InstanceValue[closerFunc] {
 	return PerInstance(owner, func(c *Context) (closerFunc, error) {
 		events.add(fmt.Sprint("open ", name, c.Index()))
 		return func() error { events.add(fmt.Sprint("close ", name, c.Index())); return nil }, nil

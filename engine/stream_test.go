@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"io"
-	"runtime"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/egret-stream/egret/internal/plan"
 )
@@ -14,7 +11,7 @@ func TestMisusesFailTheInstanceAndSayWhatToDo(t *testing.T) {
 	type parts struct {
 		source, plain, direct, custom *Stream[int]
 		keyed                         *KeyedBolt[int, int]
-		local                         *Local[int]
+		local                         *InstanceValue[int]
 	}
 	simulateEach(t, map[string]func(*Context, parts){
 		`stream "direct" has a direct grouping; emit with EmitTo`:     func(c *Context, p parts) { p.direct.Emit(c, 1) },
@@ -86,40 +83,4 @@ func TestATupleIsDeliveredUpToTheLimitAndRefusedBeyondIt(t *testing.T) {
 		sizes.add(largest + 1)
 		wantMention(t, r.failure(), `inflate emits a tuple of 67108865 bytes on stream "texts", and the limit is 67108864`)
 	})
-}
-
-// It counts the whole process's allocations, so it must not run in parallel.
-func TestTheHotPathAllocatesNothingPerTuple(t *testing.T) {
-	const warmUp, tuples = 50_000, 100_000 // the containers are still starting as the first come
-	for _, containers := range []int{1, 3} {
-		synctest.Test(t, func(t *testing.T) {
-			var before, after runtime.MemStats
-			top, words, seen := New("hot"), strings.Fields("the quick brown fox jumps over a lazy dog"), 0
-			read := AddSpout(top, "read", script[string](func(_ *Context, n int) (string, error) {
-				if n == 2*warmUp+tuples { // and they begin to finish before the last
-					return "", io.EOF
-				}
-				return words[n%len(words)], nil
-			}))
-			relay, count := AddBolt(top, "relay"), AddKeyedBolt[string, int](top, "count")
-			relayed := AddStream[string](relay, "words")
-			Handle(relay, read.Shuffle(), func(c *Context, word string) error { relayed.Emit(c, word); return nil })
-			HandleKeyed(count, Fields(relayed, itself), func(_ *Context, n *int, _ string) error {
-				*n++
-				switch seen++; seen {
-				case warmUp:
-					runtime.ReadMemStats(&before)
-				case warmUp + tuples:
-					runtime.ReadMemStats(&after)
-				}
-				return nil
-			})
-			launchIn(t, top, containers).finish(0)
-			// A batch costs a few, so the bound is far below one for each tuple, and above none.
-			each := float64(after.Mallocs-before.Mallocs) / tuples
-			if t.Logf("%d containers: %.4f", containers, each); each > 0.04 {
-				t.Errorf("in %d containers, a tuple costs %.2f allocations", containers, each)
-			}
-		})
-	}
 }

@@ -24,7 +24,7 @@ func drop[T any](T) error  { return nil }
 // streamlets is examples/wordcount, with the same groupings.
 func streamlets(t *engine.Topology, _ options) {
 	words := streamlet.FlatMap(streamlet.Of(generated(t)), "split", splitWords)
-	streamlet.Count(streamlet.KeyBy(words, word), "count").Local().
+	streamlet.Count(streamlet.KeyBy(words, word), "count").LocalOrShuffle().
 		Consume("sink", func(streamlet.KeyValue[string, int64]) error { return nil })
 }
 
@@ -39,13 +39,13 @@ func windows(t *engine.Topology, o options) {
 		text := o.text()
 		return splitWords(text[n%int64(len(text))], emit)
 	})
-	streamlet.CountWindow(streamlet.KeyBy(words, word), "count", streamlet.Tumbling(time.Second)).Local().Consume("sink", drop)
+	streamlet.CountWindow(streamlet.KeyBy(words, word), "count", streamlet.Tumbling(time.Second)).LocalOrShuffle().Consume("sink", drop)
 }
 
 // join pairs each of one source's numbers with the same one of another's, in windows of 100,000.
 func join(t *engine.Topology, _ options) {
 	orders, payments := streamlet.KeyBy(numbered(t, "orders"), number), streamlet.KeyBy(numbered(t, "payments"), number)
-	streamlet.Join(orders, payments, "count", streamlet.Tumbling(time.Second)).Local().Consume("sink", drop)
+	streamlet.Join(orders, payments, "count", streamlet.Tumbling(time.Second)).LocalOrShuffle().Consume("sink", drop)
 }
 
 // numbers has the even ones in one split, and the odd ones in another.

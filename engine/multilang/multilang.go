@@ -43,7 +43,7 @@ type Shell struct {
 
 	// A spout has none of these.
 	bolt      *engine.Bolt
-	bolts     *engine.Local[*slot]
+	bolts     *engine.InstanceValue[*slot]
 	inputs    [][]string // the fields of each
 	tickEvery time.Duration
 }

@@ -56,9 +56,9 @@ func (r *reduced[T]) add(tuple T, combine func(a, b T) T) {
 	r.Any, r.Value = true, tuple
 }
 
-// Process is [FlatMap] with a state for each key, which starts as the zero S. f must not emit anything that points
+// FlatMapKeyed is [FlatMap] with a state for each key, which starts as the zero S. f must not emit anything that points
 // into the state. Without [Retry], what it has emitted or changed stands even if it then fails.
-func Process[K comparable, S, T, U any](in Keyed[K, T], name string, f func(state *S, tuple T, emit func(U)) error, options ...Option) Streamlet[U] {
+func FlatMapKeyed[K comparable, S, T, U any](in Keyed[K, T], name string, f func(state *S, tuple T, emit func(U)) error, options ...Option) Streamlet[U] {
 	return keyed(in, name, options, func(out *engine.Stream[U]) func(*engine.Context, *S, T) error {
 		emit := emitterOf(out)
 		return func(c *engine.Context, state *S, tuple T) error { return engine.Reject(f(state, tuple, emit.Get(c))) }

@@ -53,7 +53,7 @@ func Concurrency(n int) Option { return Option{"Concurrency", func(s *settings) 
 // Timeout ends the context of each try of a [MapAsync] after a time, which is 10 s by default.
 func Timeout(d time.Duration) Option { return Option{"Timeout", func(s *settings) { s.timeout = d }} }
 
-// ExpireAfter has [Reduce], [Count] or [Process] forget a key so long after its latest tuple.
+// ExpireAfter has [Reduce], [Count] or [FlatMapKeyed] forget a key so long after its latest tuple.
 func ExpireAfter(d time.Duration) Option {
 	return Option{"ExpireAfter", func(s *settings) { s.expiry = d }}
 }

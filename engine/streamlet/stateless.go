@@ -63,7 +63,7 @@ func FlatMap[T, U any](in Input[T], name string, f func(tuple T, emit func(U)) e
 }
 
 // emitterOf gives each instance a function that emits on a stream.
-func emitterOf[U any](out *engine.Stream[U]) *engine.Local[func(U)] {
+func emitterOf[U any](out *engine.Stream[U]) *engine.InstanceValue[func(U)] {
 	return engine.PerInstance(out.Component(), func(c *engine.Context) (func(U), error) {
 		return func(tuple U) { out.Emit(c, tuple) }, nil
 	})

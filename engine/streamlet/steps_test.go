@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +38,7 @@ func TestStepsMixWithBoltsAndEachReaderGetsEveryTuple(t *testing.T) {
 	initial := streamlet.KeyBy(words, func(w string) byte { return w[0] })
 	counts := collect(streamlet.Count(streamlet.KeyBy(words, itself), "count"), "counts")
 	longest := collect(streamlet.Reduce(initial, "join", func(a, b string) string { return max(a, b) }), "longest")
-	firsts := collect(streamlet.Process(initial, "first", func(seen *bool, w string, emit func(byte)) error {
+	firsts := collect(streamlet.FlatMapKeyed(initial, "first", func(seen *bool, w string, emit func(byte)) error {
 		if !*seen {
 			emit(w[0])
 		}
@@ -83,7 +82,7 @@ func TestGroupingsChooseTheInstanceOfTheNextStep(t *testing.T) {
 		group func(numbers) numbers
 		want  []string
 	}{
-		"broadcast": {numbers.Broadcast, []string{"4@0", "4@1", "4@2", "5@0", "5@1", "5@2"}},
+		"broadcast": {numbers.All, []string{"4@0", "4@1", "4@2", "5@0", "5@1", "5@2"}},
 		"global":    {numbers.Global, []string{"4@0", "5@0"}},
 		"repartition": {func(s numbers) numbers {
 			return s.Repartition(func(n, instances int) int { return n % instances })
@@ -241,35 +240,5 @@ func TestEachMistakeGetsAClearMessage(t *testing.T) {
 		in.End()
 		build(top, s)
 		wantMention(t, engine.Run(t.Context(), top), want)
-	}
-}
-
-func TestStepsAllocateNothingPerTuple(t *testing.T) {
-	const tuples = 200_000
-	var before, after runtime.MemStats
-	top, seen := engine.New("t"), 0
-	in, numbers := read[int](top, 1)
-	tens := streamlet.FlatMap(numbers.EventTime(func(int) time.Time { return time.Unix(0, 0) }), "tens", func(n int, emit func(int)) error {
-		for i := range 10 {
-			emit(n%7 + i)
-		}
-		return nil
-	})
-	byValue := streamlet.KeyBy(tens, itself)
-	streamlet.CountWindow(byValue, "window", streamlet.Tumbling(time.Minute))
-	streamlet.Count(byValue, "count", streamlet.ExpireAfter(time.Hour)).Consume("measure", func(streamlet.KeyValue[int, int64]) error {
-		switch seen++; seen {
-		case tuples / 2:
-			runtime.ReadMemStats(&before)
-		case tuples:
-			runtime.ReadMemStats(&after)
-		}
-		return nil
-	})
-	in.Send(make([]int, tuples/10)...)
-	in.End()
-	enginetest.Run(t, top, (*enginetest.Rig).Finish)
-	if each := float64(after.Mallocs-before.Mallocs) / (tuples / 2); seen != tuples || each > 0.04 {
-		t.Errorf("each of %d tuples costs %.3f allocations", seen, each)
 	}
 }

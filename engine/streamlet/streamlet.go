@@ -23,7 +23,7 @@ import (
 )
 
 // A Streamlet is a stream of tuples of type T. The next step gets them shuffled among its instances, in no order,
-// unless a method such as [Streamlet.Local] or the function [KeyBy] says otherwise.
+// unless a method such as [Streamlet.LocalOrShuffle] or the function [KeyBy] says otherwise.
 type Streamlet[T any] struct {
 	t     *engine.Topology
 	node  *node[T]
@@ -90,11 +90,13 @@ func (s Streamlet[T]) EventTime(of func(T) time.Time, options ...TimeOption) Str
 	return s
 }
 
-// Local has the next step take each tuple in the container that emits it, if it has an instance there.
-func (s Streamlet[T]) Local() Streamlet[T] { return s.grouped((*engine.Stream[T]).LocalOrShuffle) }
+// LocalOrShuffle has the next step take each tuple in the container that emits it, if it has an instance there.
+func (s Streamlet[T]) LocalOrShuffle() Streamlet[T] {
+	return s.grouped((*engine.Stream[T]).LocalOrShuffle)
+}
 
-// Broadcast gives each tuple to every instance of the next step.
-func (s Streamlet[T]) Broadcast() Streamlet[T] { return s.grouped((*engine.Stream[T]).All) }
+// All gives each tuple to every instance of the next step.
+func (s Streamlet[T]) All() Streamlet[T] { return s.grouped((*engine.Stream[T]).All) }
 
 // Global gives all tuples to the first instance of the next step.
 func (s Streamlet[T]) Global() Streamlet[T] { return s.grouped((*engine.Stream[T]).Global) }

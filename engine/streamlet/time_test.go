@@ -213,7 +213,7 @@ func TestAllowedLatenessGivesUpdatesThatLeaveEarlierResultsAlone(t *testing.T) {
 				*n = []int{0}
 			}
 			(*n)[0]++
-		}).Local(), "out")
+		}).LocalOrShuffle(), "out")
 	letters := deadLetters(top)
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		for _, at := range []int{3, 14, 4, 15, 5} {

@@ -19,8 +19,8 @@ const (
 // A source is input that arrives by a timetable. A split's name is its number, and a position is a count of tuples.
 type source struct {
 	timetable
-	workers   *engine.Local[*worker]
-	positions *engine.Local[*prometheus.GaugeVec]
+	workers   *engine.InstanceValue[*worker]
+	positions *engine.InstanceValue[*prometheus.GaugeVec]
 }
 
 func (st *stage) addSource(t *engine.Topology, component int, options ...engine.Option) *engine.Stream[tuple] {

@@ -49,7 +49,7 @@ func (st *stage) topology(size plan.Resources) (*engine.Topology, error) {
 }
 
 // equip gives a bolt its workers and, if another reads from it, its output.
-func (st *stage) equip(bolt *engine.Bolt, component int) (workers *engine.Local[*worker], out *engine.Stream[tuple]) {
+func (st *stage) equip(bolt *engine.Bolt, component int) (workers *engine.InstanceValue[*worker], out *engine.Stream[tuple]) {
 	s, name := st.scenario, bolt.Name()
 	workers = st.workers(bolt, component)
 	if !slices.ContainsFunc(s.Components, func(c scenario.Component) bool { return slices.Contains(c.From, name) }) {

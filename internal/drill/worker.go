@@ -28,7 +28,7 @@ type worker struct {
 	ticked time.Duration
 }
 
-func (st *stage) workers(owner engine.Component, component int) *engine.Local[*worker] {
+func (st *stage) workers(owner engine.Component, component int) *engine.InstanceValue[*worker] {
 	return engine.PerInstance(owner, func(c *engine.Context) (*worker, error) {
 		return &worker{
 			stage: st, component: component, workload: scenario.NewWorkload(st.scenario, st.scenario.Seed),

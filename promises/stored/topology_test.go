@@ -145,7 +145,7 @@ func addKeyed(t *engine.Topology, r *report, visits streamlet.Streamlet[visit]) 
 	byCustomer := streamlet.KeyBy(visits, func(v visit) customer {
 		return customer{v.Who, -7, true, [2]byte{1, 2}, [2]string{"x", "yz"}}
 	})
-	kinds := streamlet.Process(byCustomer, "kinds", func(state **everything, v visit, emit func(string)) error {
+	kinds := streamlet.FlatMapKeyed(byCustomer, "kinds", func(state **everything, v visit, emit func(string)) error {
 		switch {
 		case *state == nil:
 			*state = specimen()

@@ -25,7 +25,7 @@ const (
 
 // A Cost is time that a bolt spends waiting for each tuple, as it would for a slow service.
 type Cost struct {
-	sleepers *engine.Local[*sleeper] // nil if it is free
+	sleepers *engine.InstanceValue[*sleeper] // nil if it is free
 }
 
 // NewCost gives a bolt a cost for each tuple. If slowHosts names a folder, then a file in it that has a node's name
