@@ -32,7 +32,7 @@ test-long: tools
 		bash scripts/test.sh -tags long -skip Soak -timeout 2h
 
 soak: tools
-	go test -tags long -run Soak -count=1 -timeout 12h -v ./e2e
+	go test -tags long -run Soak -parallel 8 -count=1 -timeout 12h -v ./e2e
 
 # Egret beside Flink, and how Egret's costs grow. BENCH passes flags, as in BENCH="-rounds 1 -only latency".
 bench:
