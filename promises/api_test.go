@@ -2,6 +2,7 @@
 package promises
 
 import (
+	"cmp"
 	"fmt"
 	"go/importer"
 	"go/token"
@@ -41,7 +42,7 @@ func describeAPI(t *testing.T) (offered []string) {
 	compiled, public := map[string]string{}, []string(nil)
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
-		path, ours := strings.CutPrefix(fields[0], module)
+		path, ours := strings.CutPrefix(fields[0]+"/", module)
 		compiled[fields[0]] = fields[2]
 		if ours && fields[1] != "main" && fields[2] != "" && !isInternal(fields[0]) && !strings.HasPrefix(path, "examples/") {
 			public = append(public, fields[0])
@@ -56,7 +57,7 @@ func describeAPI(t *testing.T) (offered []string) {
 		for _, name := range pkg.Scope().Names() {
 			if token.IsExported(name) {
 				for _, line := range (printer{pkg}).object(pkg.Scope().Lookup(name)) {
-					offered = append(offered, strings.TrimPrefix(path, module)+": "+line)
+					offered = append(offered, cmp.Or(strings.TrimSuffix(strings.TrimPrefix(path+"/", module), "/"), ".")+": "+line)
 				}
 			}
 		}

@@ -30,13 +30,15 @@ replaced. The templates files and kafka are in Go.`,
 			} else if egretDir != "" {
 				return usagef("--egret-dir is for a project in Go; this one gets a copy of its SDK")
 			}
-			name, err := template.Write(cmd.Context(), args[0], egret)
+			name, from, err := template.Write(cmd.Context(), args[0], egret)
 			if err != nil {
 				return err
 			}
 			c.printf("Wrote the topology %s to %s. The top of its %s says how to test and run it.", name, args[0], template.Main)
-			if egret.Dir != "" {
-				c.printf("It gets Egret from the clone in %s.", egret.Dir)
+			if from.Dir != "" {
+				c.printf("It gets Egret from the clone in %s.", from.Dir)
+			} else if template.InGo() && from.Version == "" {
+				c.printf("No release of this egret can be fetched, so it has a copy of Egret in its folder sdk.")
 			}
 			return nil
 		},

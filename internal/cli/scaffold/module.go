@@ -1,27 +1,28 @@
 package scaffold
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
+
+	"github.com/egret-stream/egret"
 )
 
-const (
-	egretModule = "github.com/egret-stream/egret"
-	howToClone  = "run `git clone https://" + egretModule + "`, and name that folder with --egret-dir"
-)
+const egretModule = "github.com/egret-stream/egret"
 
-// Egret is where a project gets Egret from: a clone's folder, or else a published version.
+// Egret is where a project gets Egret from: a clone's folder, a published version, or else a copy of its own.
 type Egret struct{ Dir, Version string }
 
 // FindEgret gives the clone in a folder. Without one, it gives the source of the running program.
@@ -38,67 +39,80 @@ func FindEgret(dir string) (Egret, error) {
 		main = info.Main
 	}
 	_, file, _, _ := runtime.Caller(0)
-	return origin(main, filepath.Join(file, "../../../.."))
+	return origin(main, filepath.Join(file, "../../../..")), nil
 }
 
 // origin tells where a program came from by its main module, and by the folder that it was built in.
-func origin(main debug.Module, builtIn string) (Egret, error) {
+func origin(main debug.Module, builtIn string) Egret {
 	downloaded := main.Sum != ""
 	if _, err := readClone(builtIn); err == nil && filepath.IsAbs(builtIn) && !downloaded {
-		return Egret{Dir: builtIn}, nil
+		return Egret{Dir: builtIn}
 	}
 	if v := main.Version; downloaded || semver.IsValid(v) && semver.Build(v) == "" && !module.IsPseudoVersion(v) {
-		return Egret{Version: v}, nil
+		return Egret{Version: v}
 	}
-	return Egret{}, errors.New("this egret is no release, and the clone that it was built from is not here; " + howToClone)
+	return Egret{}
 }
 
 func readClone(dir string) (*modfile.File, error) {
-	path := filepath.Join(dir, "go.mod")
-	text, err := os.ReadFile(path)
-	if err != nil || modfile.ModulePath(text) != egretModule {
-		return nil, fmt.Errorf("%s is not a clone of Egret; %s", dir, howToClone)
+	mod, err := readModule(os.DirFS(dir))
+	if err != nil || mod.Module == nil || mod.Module.Mod.Path != egretModule {
+		return nil, fmt.Errorf("%s is not a clone of Egret; name one, or leave out --egret-dir", dir)
 	}
-	return modfile.Parse(path, text, nil)
+	return mod, nil
 }
 
-// moduleFiles gives a project's go.mod and go.sum. Those for a clone have all that it requires, so that they are
-// complete without asking the network.
+func readModule(source fs.FS) (*modfile.File, error) {
+	text, err := fs.ReadFile(source, "go.mod")
+	if err != nil {
+		return nil, err
+	}
+	return modfile.Parse("go.mod", text, nil)
+}
+
+// moduleFiles gives a project's go.mod and go.sum, and its copy of Egret if it is to have one.
 func (e Egret) moduleFiles(name string) (map[string][]byte, error) {
-	mod, sums := new(modfile.File), []byte{}
-	errs := []error{mod.AddModuleStmt("example.com/" + name)}
-	if e.Dir == "" {
+	mod, files := new(modfile.File), map[string][]byte{"go.sum": nil}
+	err := mod.AddModuleStmt("example.com/" + name)
+	switch {
+	case err != nil:
+	case e.Version != "":
 		mod.AddNewRequire(egretModule, e.Version, false)
-	} else {
-		clone, err := readClone(e.Dir)
-		if err != nil {
-			return nil, err
-		}
-		required := []*modfile.Require{{Mod: module.Version{Path: egretModule, Version: "v0.0.0"}}}
-		for _, r := range clone.Require {
-			required = append(required, &modfile.Require{Mod: r.Mod, Indirect: true})
-		}
-		sums, err = os.ReadFile(filepath.Join(e.Dir, "go.sum"))
-		errs = append(errs, err, mod.AddGoStmt(clone.Go.Version))
-		mod.SetRequireSeparateIndirect(required)
-		errs = append(errs, mod.AddReplace(egretModule, "", e.Dir, ""))
+	case e.Dir != "":
+		files["go.sum"], err = requireFolder(mod, e.Dir, os.DirFS(e.Dir))
+	default:
+		collect(files, sdkFolder, egret.Source())
+		maps.DeleteFunc(files, func(name string, _ []byte) bool {
+			return strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") || strings.HasPrefix(name, sdkFolder+"/internal/cli/")
+		})
+		files["go.sum"], err = requireFolder(mod, "./"+sdkFolder, egret.Source())
 	}
-	text, err := mod.Format()
-	return map[string][]byte{"go.mod": text, "go.sum": sums}, errors.Join(append(errs, err)...)
+	if err == nil {
+		files["go.mod"], err = mod.Format()
+	}
+	return files, err
 }
 
-// resolve completes the module files of a project that requires a published version.
-func (e Egret) resolve(ctx context.Context, dir string) error {
-	if e.Dir != "" {
-		return nil
+// requireFolder has a project take Egret from a folder, and require all that it does. With the sums that are
+// returned, the project is complete without asking the network.
+func requireFolder(mod *modfile.File, dir string, source fs.FS) (sums []byte, err error) {
+	theirs, err := readModule(source)
+	if err != nil {
+		return nil, err
 	}
+	required := []*modfile.Require{{Mod: module.Version{Path: egretModule, Version: "v0.0.0"}}}
+	for _, r := range theirs.Require {
+		required = append(required, &modfile.Require{Mod: r.Mod, Indirect: true})
+	}
+	sums, err = fs.ReadFile(source, "go.sum")
+	err = errors.Join(err, mod.AddGoStmt(theirs.Go.Version))
+	mod.SetRequireSeparateIndirect(required)
+	return sums, errors.Join(err, mod.AddReplace(egretModule, "", dir, ""))
+}
+
+// fetch completes the module files of a project that requires a published version, and reports whether it could.
+func fetch(ctx context.Context, dir string) bool {
 	tidy := exec.CommandContext(ctx, "go", "mod", "tidy")
 	tidy.Dir = dir
-	output, err := tidy.CombinedOutput()
-	if errors.Is(err, exec.ErrNotFound) {
-		return errors.New("a topology is a Go program, and go is not on PATH; install it from https://go.dev/dl")
-	} else if err != nil {
-		return fmt.Errorf("%s %s cannot be fetched; %s\n%s", egretModule, e.Version, howToClone, bytes.TrimSpace(output))
-	}
-	return nil
+	return tidy.Run() == nil
 }

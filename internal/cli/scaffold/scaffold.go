@@ -66,17 +66,18 @@ func Find(name string) (Template, error) {
 func (t Template) InGo() bool { return t.sdk == nil }
 
 // Write makes a project in a folder, which must not yet have any of its files, and gives the topology's name.
-func (t Template) Write(ctx context.Context, dir string, egret Egret) (name string, err error) {
+// It also tells where the project gets Egret from, which is a copy if the given version cannot be fetched.
+func (t Template) Write(ctx context.Context, dir string, egret Egret) (name string, from Egret, err error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
-		return "", err
+		return "", egret, err
 	}
 	name = nameFor(filepath.Base(absolute))
 	files := map[string][]byte{}
 	if !t.InGo() {
 		collect(files, sdkFolder, t.sdk)
 	} else if files, err = egret.moduleFiles(name); err != nil {
-		return "", err
+		return "", egret, err
 	}
 	own := map[string][]byte{}
 	template, _ := fs.Sub(templates, path.Join("templates", t.Name)) // the name is valid
@@ -85,13 +86,15 @@ func (t Template) Write(ctx context.Context, dir string, egret Egret) (name stri
 		files[file] = bytes.ReplaceAll(text, []byte(placeholder), []byte(name))
 	}
 	undo, err := create(dir, files)
-	if err == nil && t.InGo() {
-		err = egret.resolve(ctx, dir)
-	}
 	if err != nil {
 		undo()
+	} else if egret.Version != "" && !fetch(ctx, dir) {
+		if undo(); ctx.Err() != nil {
+			return "", egret, ctx.Err()
+		}
+		return t.Write(ctx, dir, Egret{})
 	}
-	return name, err
+	return name, egret, err
 }
 
 // collect adds embedded files, which can always be read, under a folder.

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -24,7 +25,7 @@ func find(t *testing.T, name string) Template {
 	return template
 }
 
-func TestAProgramFindsItsCloneOrItsReleaseOrSaysHowToGetOne(t *testing.T) {
+func TestAProgramFindsItsCloneOrItsRelease(t *testing.T) {
 	clone, err := filepath.Abs("../../..")
 	must(t, err)
 	const pseudo = "v0.0.0-20261225120000-0123456789ab"
@@ -40,9 +41,8 @@ func TestAProgramFindsItsCloneOrItsReleaseOrSaysHowToGetOne(t *testing.T) {
 		{debug.Module{Version: "v1.2.0+dirty"}, egretModule, Egret{}},
 		{debug.Module{Version: pseudo}, t.TempDir(), Egret{}},
 	} {
-		got, err := origin(c.main, c.builtIn)
-		if got != c.want || (got == Egret{}) != (err != nil && strings.Contains(err.Error(), "git clone")) {
-			t.Errorf("%+v in %s gives %+v, %v", c.main, c.builtIn, got, err)
+		if got := origin(c.main, c.builtIn); got != c.want {
+			t.Errorf("%+v in %s gives %+v", c.main, c.builtIn, got)
 		}
 	}
 }
@@ -68,20 +68,29 @@ func publish(t *testing.T, version string) {
 	}
 }
 
-func TestAReleaseRequiresItsOwnVersionAndLeavesNothingIfThatIsNotPublished(t *testing.T) {
+func TestAReleaseRequiresItsOwnVersion(t *testing.T) {
 	publish(t, "v1.2.0")
 	dir := filepath.Join(t.TempDir(), "My Shop!")
-	if _, err := find(t, "files").Write(t.Context(), dir, Egret{Version: "v1.3.0"}); err == nil || !strings.Contains(err.Error(), "--egret-dir") {
-		t.Errorf("the error is %v", err)
-	}
-	if _, err := os.Stat(dir); err == nil {
-		t.Error("the folder is left")
-	}
-	name, err := find(t, "files").Write(t.Context(), dir, Egret{Version: "v1.2.0"})
+	name, _, err := find(t, "files").Write(t.Context(), dir, Egret{Version: "v1.2.0"})
 	must(t, err)
 	for file, want := range map[string]string{"go.mod": "require " + egretModule + " v1.2.0", "go.sum": "v1.2.0 h1:", "main.go": `engine.New("my-shop")`} {
 		if text, err := os.ReadFile(filepath.Join(dir, file)); name != "my-shop" || !strings.Contains(string(text), want) {
 			t.Errorf("%s of %s lacks %q (%v):\n%s", file, name, want, err, text)
+		}
+	}
+}
+
+func TestAProjectThatCannotFetchEgretGetsACopyWithAllThatItImports(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	for _, template := range []string{"files", "kafka"} {
+		dir := t.TempDir()
+		_, from, err := find(t, template).Write(t.Context(), dir, Egret{Version: "v1.3.0"})
+		must(t, err)
+		list := exec.Command("go", "list", "-deps", "-test", "-f", "{{.Dir}}", "./...")
+		list.Dir = dir
+		folders, err := list.CombinedOutput()
+		if err != nil || from != (Egret{}) || !strings.Contains(string(folders), filepath.Join(dir, "sdk/engine/streamlet")) {
+			t.Errorf("%s gets Egret from %+v, and go list says %v:\n%s", template, from, err, folders)
 		}
 	}
 }
@@ -91,7 +100,7 @@ func TestAFileThatExistsIsLeftAloneAndSoIsItsFolder(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("mine"), 0o644))
 	egret, err := FindEgret("../../..")
 	must(t, err)
-	_, err = find(t, "kafka").Write(t.Context(), dir, egret)
+	_, _, err = find(t, "kafka").Write(t.Context(), dir, egret)
 	left, _ := os.ReadDir(dir)
 	if text, _ := os.ReadFile(filepath.Join(dir, "main.go")); err == nil || string(text) != "mine" || len(left) != 1 {
 		t.Errorf("the error is %v, main.go has %q, and the folder %v", err, text, left)
@@ -101,7 +110,7 @@ func TestAFileThatExistsIsLeftAloneAndSoIsItsFolder(t *testing.T) {
 func TestARefusedProjectLeavesNoFolderOfItsSDK(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte("mine"), 0o644))
-	_, err := find(t, "cpp").Write(t.Context(), dir, Egret{})
+	_, _, err := find(t, "cpp").Write(t.Context(), dir, Egret{})
 	if left, _ := os.ReadDir(dir); err == nil || len(left) != 1 {
 		t.Errorf("the error is %v, and the folder has %v", err, left)
 	}
