@@ -18,6 +18,10 @@ type emitter[T any] struct {
 	routes   []route[T]
 	involved bool // the stream gives event times, or has fused handlers
 
+	// Most streams have one subscriber, a common grouping and tuples that are quickly measured. Then sole is that route.
+	sole *instance.Route
+	hash func(T) uint64 // of its key, or nil if it shuffles
+
 	// The tuple that a custom grouping is being asked about.
 	tuple T
 	size  int
@@ -47,6 +51,9 @@ func (s *Stream[T]) newEmitter(c *Context) unsafe.Pointer {
 		}
 		e.routes = append(e.routes, typed)
 	}
+	if len(e.routes) == 1 && e.routes[0].kind <= byFields && !e.involved && e.ruler.Simple() {
+		e.sole, e.hash = e.routes[0].Route, e.routes[0].hash
+	}
 	return unsafe.Pointer(e)
 }
 
@@ -59,8 +66,32 @@ func (r route[T]) check(index int) {
 // anyone is the target of a tuple whose sender does not choose.
 const anyone = -1
 
-// emit is the path of every tuple. For the common groupings it makes no call but that for the key's hash, until a
-// batch is full. A tuple that is bare has only to be routed.
+// emitSole is the path of most tuples: emit, cut down to a stream with a sole route whose batch is open. It makes no
+// call but that for the key's hash, until the batch is full.
+func (s *Stream[T]) emitSole(c *Context, tuple T) {
+	if c.emitting == s.owner && !c.env.Tentative {
+		e := (*emitter[T])(c.emitters[s.index])
+		var lane *instance.Lane
+		size := e.ruler.SimpleSize(unsafe.Pointer(&tuple))
+		switch {
+		case e.sole == nil || size >= plan.MaxTupleSize:
+		case e.hash == nil:
+			lane = e.sole.Same()
+		default:
+			lane = e.sole.OpenOwner(e.hash(tuple))
+		}
+		if lane != nil {
+			e.output.Emitted++
+			if *(*T)(lane.Value(unsafe.Sizeof(tuple))) = tuple; lane.Add(c.env, size) {
+				lane.Complete(c.env)
+			}
+			return
+		}
+	}
+	s.emit(c, tuple, anyone, false)
+}
+
+// emit sends any tuple. One that is bare has only to be routed.
 func (s *Stream[T]) emit(c *Context, tuple T, target int, bare bool) {
 	if c.emitting != s.owner || s.direct && target == anyone {
 		s.emitter(c) // which refuses the first

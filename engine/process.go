@@ -174,12 +174,17 @@ func (c *component) openProcess(ctx *Context, program process.Component) (instan
 // times, and called the fused handlers.
 func (s *Stream[T]) output(c *Context) process.Output {
 	isolated := s.owner.external == nil
+	plain := s.timeOf == nil && len(s.fused) == 0
 	return process.Output{Fields: len(s.fields), Pool: s.owner.definition.Streams[s.index], Emit: func(v stmgr.Values, from, to, target int) {
 		if target != anyone {
 			s.checkTarget(c, target)
 		}
 		for _, tuple := range v.(*values[T]).tuples[from:to] {
-			s.emit(c, tuple, target, isolated)
+			if target == anyone && plain {
+				s.emitSole(c, tuple)
+			} else {
+				s.emit(c, tuple, target, isolated)
+			}
 		}
 	}}
 }

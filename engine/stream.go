@@ -75,7 +75,7 @@ func (s *Stream[T]) Component() Component { return s.owner }
 
 // Emit sends a tuple to the stream's subscribers. It waits while they are behind. Under an acked spout, the tuple
 // is anchored to the one being handled.
-func (s *Stream[T]) Emit(c *Context, tuple T) { s.emit(c, tuple, anyone, false) }
+func (s *Stream[T]) Emit(c *Context, tuple T) { s.emitSole(c, tuple) }
 
 // EmitTo sends a tuple to one instance, from 0 to below [Stream.Instances], of the bolt that subscribes with
 // [Stream.Direct].

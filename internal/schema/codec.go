@@ -91,12 +91,20 @@ func (c *Codec[T]) Ruler() Ruler {
 	return r
 }
 
+// Simple reports whether SimpleSize will do.
+func (r *Ruler) Simple() bool { return len(r.rest) == 0 && r.fixed < math.MaxInt32 }
+
+// SimpleSize is Size for a type with at most one part of varying length.
+func (r *Ruler) SimpleSize(p unsafe.Pointer) int {
+	if r.varies {
+		return r.fixed + *(*int)(unsafe.Add(p, r.first))
+	}
+	return r.fixed
+}
+
 // Size is Codec.Size for the value at p.
 func (r *Ruler) Size(p unsafe.Pointer) int {
-	size := r.fixed
-	if r.varies {
-		size += *(*int)(unsafe.Add(p, r.first))
-	}
+	size := r.SimpleSize(p)
 	for _, offset := range r.rest {
 		size += *(*int)(unsafe.Add(p, offset))
 	}

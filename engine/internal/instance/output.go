@@ -38,6 +38,16 @@ type Route struct {
 // Owner gives the lane to the owner of a key, which may have to be awaited.
 func (r *Route) Owner(hash uint64) *Lane { return r.byGroup[plan.KeyGroup(hash, len(r.byGroup))] }
 
+// OpenOwner is Owner if that lane is open, with the hash set for its next tuple, and otherwise nil.
+func (r *Route) OpenOwner(hash uint64) *Lane {
+	l := r.Owner(hash)
+	if l.Closed() {
+		return nil
+	}
+	l.SetHash(hash)
+	return l
+}
+
 // Same gives the lane that Any last gave, for as long as its turn lasts, and then nil.
 func (r *Route) Same() *Lane {
 	if r.run--; r.run < 0 || r.current.Closed() {
