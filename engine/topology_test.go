@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/egret-stream/egret/internal/record"
 )
 
 // unstorable is a source whose positions cannot be encoded.
@@ -141,5 +144,34 @@ func TestASplitWhoseNameIsNotTextIsRefused(t *testing.T) {
 		top := New("latin")
 		AddSpout(top, "read", &memorySource[int]{splits: map[string][]int{"caf\xe9.txt": {1}}})
 		wantMention(t, launchIn(t, top, 1).failure(), "read cannot find its splits", `"caf\xe9.txt" is not UTF-8`)
+	})
+}
+
+// A fickleSource gives its first answer once, and then fails.
+type fickleSource struct {
+	*memorySource[int]
+	complete bool
+	asked    atomic.Int32
+}
+
+func (s *fickleSource) Splits(context.Context) ([]string, bool, error) {
+	if s.asked.Add(1) > 1 {
+		return nil, false, errors.New("the folder has gone")
+	}
+	return []string{"only"}, s.complete, nil
+}
+
+func TestEachSourceFindsItsSplitsWhateverTheOthersDo(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		top, done := New("several"), &fickleSource{memorySource: sourceOf(1), complete: true}
+		AddSpout(top, "done", done)
+		AddSpout(top, "failing", &fickleSource{memorySource: sourceOf(2)})
+		out := collect(top, "out", AddSpout(top, "growing", &memorySource[int]{
+			splits: map[string][]int{"first": {3}, "later": {4}}, late: "later", lateAt: time.Now().Add(10 * time.Second),
+		}))
+		launchIn(t, top, 1).await(func(*record.Record) bool { return len(out.output()) == 2 })
+		if n := done.asked.Load(); n != 1 {
+			t.Errorf("a source that had told all was asked %d times", n)
+		}
 	})
 }

@@ -31,25 +31,27 @@ func (d *discovery) final() bool {
 
 // discover asks the sources for their splits until they have no more to tell.
 func (r *reign) discover() {
+	found := &discovery{map[string][]string{}, map[string]bool{}, map[string]map[string][]byte{}}
 	for {
 		var (
 			rec     *record.Record
 			running *plan.Physical
+			err     error
 		)
 		if r.read(func(w *world) { rec, running = w.record, w.plan() }); rec.Discovered {
 			return
 		}
 		starting := rec.Attempt == 1 && rec.Phase == record.Stopping
-		found, err := r.findSplits(running, starting)
+		found, err = r.findSplits(found, running, starting)
 		r.note(awaySource, err)
 		r.update(func(w *world) {
-			if err == nil {
+			if err == nil || !starting {
 				w.found = found
-			} else if starting && r.ctx.Err() == nil {
+			} else if r.ctx.Err() == nil {
 				w.fatal = instance.NewFailure(err, r.Secrets) // at the start it is most likely a mistake, and somebody is waiting
 			}
 		})
-		if err == nil && found.final() || !wire.Sleep(r.ctx, discoverEvery) {
+		if found.final() || !wire.Sleep(r.ctx, discoverEvery) {
 			return
 		}
 	}
@@ -63,21 +65,29 @@ func (r *reign) sourceContext() (context.Context, context.CancelFunc) {
 	}), time.Minute)
 }
 
-func (r *reign) findSplits(running *plan.Physical, starting bool) (_ *discovery, err error) {
+// findSplits asks the sources that may have more to tell. Of one that fails, what was known stands.
+func (r *reign) findSplits(earlier *discovery, running *plan.Physical, starting bool) (_ *discovery, err error) {
 	ctx, cancel := r.sourceContext()
 	defer cancel()
-	d := &discovery{map[string][]string{}, map[string]bool{}, map[string]map[string][]byte{}}
+	d := &discovery{maps.Clone(earlier.splits), maps.Clone(earlier.complete), maps.Clone(earlier.starts)}
 	for i, c := range r.Program.Logical.Components {
-		source, known := r.Program.Components[i], running.Components[i].Splits
+		source, placed := r.Program.Components[i], running.Components[i]
 		if source.Splits == nil {
 			continue
 		}
-		failed := instance.Guard(func() (err error) {
-			if d.splits[c.Name], d.complete[c.Name], err = source.Splits(ctx); err == nil {
-				err = checkSplits(known, d.splits[c.Name])
+		if d.complete[c.Name] = d.complete[c.Name] || placed.Complete; d.complete[c.Name] {
+			continue
+		}
+		failed := instance.Guard(func() error {
+			splits, complete, err := source.Splits(ctx)
+			if err == nil {
+				err = checkSplits(placed.Splits, splits)
 			}
-			if err == nil && starting && len(known) == 0 && source.Start != nil {
-				d.starts[c.Name], err = source.Start(ctx, d.splits[c.Name])
+			if err == nil && starting && len(placed.Splits) == 0 && source.Start != nil {
+				d.starts[c.Name], err = source.Start(ctx, splits)
+			}
+			if err == nil {
+				d.splits[c.Name], d.complete[c.Name] = splits, complete
 			}
 			return err
 		})
