@@ -10,6 +10,6 @@ import (
 //go:embed go.mod go.sum LICENSE engine healthmgr internal metricsmgr scheduler
 var source embed.FS
 
-// Source gives the part of this module that a topology is built from. `egret init` copies it into a project that has
+// Files gives the part of this module that a topology is built from. `egret init` copies it into a project that has
 // nowhere to fetch it from.
-func Source() fs.FS { return source }
+func Files() fs.FS { return source }

@@ -79,7 +79,7 @@ func TestStreamletsAllocateNothingPerTuple(t *testing.T) {
 		}
 		return nil
 	}), itself)
-	streamlet.CountWindow(words, "window", streamlet.Tumbling(time.Minute))
+	streamlet.CountByWindow(words, "window", streamlet.Tumbling(time.Minute))
 	streamlet.Count(words, "count", streamlet.ExpireAfter(time.Hour)).Consume("measure", func(streamlet.KeyValue[string, int64]) error {
 		meter.see()
 		return nil

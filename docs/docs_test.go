@@ -105,6 +105,21 @@ func TestGoExamplesParseAndNameOnlyWhatThereIs(t *testing.T) {
 	}
 }
 
+func TestTheFirstTopologiesAreThoseThatAreCompiled(t *testing.T) {
+	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
+	for name, source := range map[string]string{
+		"../README.md": "../examples/billing/main.go", "tutorial.md": "../internal/cli/scaffold/templates/files/main.go",
+	} {
+		compiled, err := os.ReadFile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if code := matches("(?s)```go\n(.*?)```", pages(t)[name])[0]; !strings.Contains(squeeze(string(compiled)), squeeze(code)) {
+			t.Errorf("%s: %s does not have\n%s", name, source, code)
+		}
+	}
+}
+
 // parse takes code for declarations, or else for statements.
 func parse(code string) error {
 	_, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+code, 0)

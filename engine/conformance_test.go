@@ -72,9 +72,17 @@ func conformance() map[string]func(*Topology, language) func(*rig) {
 
 // ownCases lists, by language, the cases for hooks that the others lack.
 func ownCases() map[string]map[string]func(*Topology, language) func(*rig) {
+	const replayed = "a failed tuple without an id causes a restore"
+	after := func(text string, want ...string) func(*Topology, language) func(*rig) {
+		return func(top *Topology, add language) func(*rig) { return faulting(top, add, text, want) }
+	}
+	failing := after("fail", "no spout replays by itself", "record 2")
 	return map[string]map[string]func(*Topology, language) func(*rig){
-		"python": {"a spout hears of a pause at once": pauseHeard, "the input ends once, after a last tick": endsOnce},
-		"c++":    {"an idle bolt hears of a new context": contextHeard},
+		"python": {
+			"a spout hears of a pause at once": pauseHeard, "the input ends once, after a last tick": endsOnce, replayed: failing,
+			"a message against the protocol is reported": after("stray", "does not follow the protocol", "stream 9", "last words"),
+		},
+		"c++": {"an idle bolt hears of a new context": contextHeard, replayed: failing},
 	}
 }
 
@@ -534,7 +542,7 @@ func faulting(top *Topology, add language, text string, want []string) func(*rig
 	if top.SetCheckpointInterval(time.Hour); text == "hang" {
 		top.SetConfig("faulty:"+plan.KeyProcessTimeout, "2s")
 	}
-	if text != "raise" { // the death of a process is not the tuple's fault
+	if text != "raise" && text != "fail" { // the death of a process is not the tuple's fault
 		top.DeadLetters(newMemorySink[DeadLetter]())
 		options = append(options, OnError(ErrorPolicy{DeadLetter: true}))
 	}

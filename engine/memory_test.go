@@ -109,7 +109,7 @@ func (s *memorySink[T]) Commit(ctx context.Context, prepared []byte) error {
 		s.published, s.committed[name] = append(s.published, s.prepared[name].tuples...), true
 		delete(s.prepared, name)
 	case !s.committed[name]:
-		return fmt.Errorf("%s: %w", name, ErrExpired)
+		return fmt.Errorf("%s: %w", name, ErrTransactionLost)
 	}
 	return nil
 }

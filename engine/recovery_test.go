@@ -177,9 +177,9 @@ func TestACommitIsTriedAgainUntilItsTransactionExpires(t *testing.T) {
 			if refuse(2); restore {
 				r.crash("c1")
 			}
-			sink.err.Store(new(fmt.Errorf("transaction 7: %w", ErrExpired)))
+			sink.err.Store(new(fmt.Errorf("transaction 7: %w", ErrTransactionLost)))
 			rec := r.await(func(rec *record.Record) bool { return rec.Phase == record.Failed })
-			wantMention(t, rec.Failure, "out", "transaction 7: the transaction has expired")
+			wantMention(t, rec.Failure, "out", "transaction 7: the transaction is lost")
 			wantInOrder(t, "the output", sink.output(), 1)
 		})
 }

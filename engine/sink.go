@@ -17,7 +17,7 @@ type Sink[T any] interface {
 	Begin(c *Context, id TransactionID) (Transaction[T], error)
 
 	// Commit publishes what [Transaction.Prepare] has described. Any container, or the master, may call it, any
-	// number of times and at the same time as another. It is tried again after any error but [ErrExpired].
+	// number of times and at the same time as another. It is tried again after any error but [ErrTransactionLost].
 	Commit(ctx context.Context, prepared []byte) error
 
 	// Abort discards the unpublished transactions, open or prepared, of a scope's attempts before the given one.
@@ -54,16 +54,16 @@ func (id TransactionID) String() string {
 	return fmt.Sprintf("%s-a%d-%s", id.Scope, id.Attempt, id.Serial)
 }
 
-// ErrExpired, wrapped in the error of [Sink.Commit], says that the transaction is lost for good. The topology stops.
-var ErrExpired = instance.ErrExpired
+// ErrTransactionLost, wrapped in the error of [Sink.Commit], says that the transaction is lost for good. The topology stops.
+var ErrTransactionLost = instance.ErrTransactionLost
 
 // AddSink adds a bolt that writes its input to a sink.
 func AddSink[T any](t *Topology, name string, input Input[T], sink Sink[T], options ...Option) Component {
-	return AddSinkOfAll(t, name, []Input[T]{input}, sink, options...)
+	return AddMultiSink(t, name, []Input[T]{input}, sink, options...)
 }
 
-// AddSinkOfAll is [AddSink] for several inputs.
-func AddSinkOfAll[T any](t *Topology, name string, inputs []Input[T], sink Sink[T], options ...Option) Component {
+// AddMultiSink is [AddSink] for several inputs.
+func AddMultiSink[T any](t *Topology, name string, inputs []Input[T], sink Sink[T], options ...Option) Component {
 	b, write := addSink(t, name, sink, options)
 	for _, input := range inputs {
 		Handle(b, input, write)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -97,12 +98,19 @@ func (p printer) object(o types.Object) []string {
 				methods = append(methods, m.Name()+p.signature(m.Signature()))
 			}
 		}
+		if len(methods) < under.NumMethods() {
+			methods = append(methods, "sealed")
+		}
 		return append(lines, heading+" interface{"+strings.Join(methods, "; ")+"}")
 	case *types.Struct:
 		lines = append(lines, heading+" struct")
-		for f := range under.Fields() {
+		for i := range under.NumFields() {
+			f := under.Field(i)
 			if f.Exported() {
 				lines = append(lines, fmt.Sprintf("field %s.%s %s", name, f.Name(), p.text(f.Type())))
+			}
+			if key, _, _ := strings.Cut(reflect.StructTag(under.Tag(i)).Get("json"), ","); key != "" {
+				lines = append(lines, fmt.Sprintf("field %s.%s in JSON is %s", name, f.Name(), key))
 			}
 		}
 	default:

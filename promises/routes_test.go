@@ -3,6 +3,7 @@ package promises
 import (
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,10 @@ func TestTheTrackersRoutesAreKept(t *testing.T) {
 	}
 	type operation struct{ Parameters []parameter }
 	var api struct {
-		Paths      map[string]struct{ Get, Post *operation }
+		Paths map[string]struct {
+			Get, Post  *operation
+			Parameters []parameter
+		}
 		Components struct {
 			Parameters map[string]parameter
 			Schemas    map[string]struct{ Properties map[string]any }
@@ -39,7 +43,7 @@ func TestTheTrackersRoutesAreKept(t *testing.T) {
 				continue
 			}
 			offered = append(offered, method+" "+route)
-			for _, p := range o.Parameters {
+			for _, p := range slices.Concat(item.Parameters, o.Parameters) {
 				if p.Ref != "" {
 					p = api.Components.Parameters[path.Base(p.Ref)]
 				}

@@ -39,7 +39,7 @@ func windows(t *engine.Topology, o options) {
 		text := o.text()
 		return splitWords(text[n%int64(len(text))], emit)
 	})
-	streamlet.CountWindow(streamlet.KeyBy(words, word), "count", streamlet.Tumbling(time.Second)).LocalOrShuffle().Consume("sink", drop)
+	streamlet.CountByWindow(streamlet.KeyBy(words, word), "count", streamlet.Tumbling(time.Second)).LocalOrShuffle().Consume("sink", drop)
 }
 
 // join pairs each of one source's numbers with the same one of another's, in windows of 100,000.

@@ -12,7 +12,6 @@ import (
 	"github.com/egret-stream/egret/engine"
 	"github.com/egret-stream/egret/engine/internal/instance"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
-	"github.com/egret-stream/egret/internal/plan"
 )
 
 const (
@@ -66,18 +65,9 @@ func (b *bolt) open(s *session, base instance.Bolt) *bolt {
 	logical, _ := s.env.Plans()
 	*b = bolt{
 		Bolt: base, session: s, window: 1, held: map[int64]*input{}, nextTick: time.Now().Add(s.tickEvery),
-		replayed: logical.Guarantee != plan.AtMostOnce && replays(logical, logical.Index(s.Name())),
+		replayed: logical.Replayed(logical.Index(s.Name())),
 	}
 	return b
-}
-
-// replays reports whether a spout with splits feeds a component, however indirectly.
-func replays(l *plan.Logical, component int) bool {
-	fed := make([]bool, len(l.Components))
-	for i, c := range l.Components {
-		fed[i] = c.Kind == plan.Spout || slices.ContainsFunc(l.Upstream(i), func(from int) bool { return fed[from] })
-	}
-	return fed[component]
 }
 
 func (b *bolt) Process(batch *stmgr.Batch) error {

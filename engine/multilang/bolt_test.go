@@ -137,7 +137,7 @@ func addWhere(top *engine.Topology, input engine.Input[engine.Row]) *enginetest.
 
 func TestAnEmitIsAnsweredWithTheTasksThatGetIt(t *testing.T) {
 	top := newTopology(t)
-	streams := append(fields("n"), multilang.Stream{Name: "routes", Fields: []string{"n", "tasks"}})
+	streams := append(fields("n"), multilang.Output{Name: "routes", Fields: []string{"n", "tasks"}})
 	source, shell := through[int](top, python("trace", nil), streams, engine.Parallelism(2))
 	arrivals := addWhere(top, engine.ByFields(shell.Stream("default"), "n"))
 	routes := collect("routes", shell.Stream("routes"))
@@ -265,7 +265,7 @@ func TestAShellThatNeverSettlesHoldsMarkersUpOnlyOnce(t *testing.T) {
 	top := newTopology(t)
 	top.SetConfig("egret.message_timeout", "100ms")
 	source, shell := through[int](top, python("gather", nil), fields("n"))
-	shell.Tick(time.Hour)
+	shell.SetTick(time.Hour)
 	r := run(t, top)
 	source.Send(1)
 	r.untilLogged("checkpoints no longer wait", 1)
@@ -382,7 +382,7 @@ func TestAShellThatCannotStartOrEndsWhileIdleIsReported(t *testing.T) {
 func TestMistakesAreReportedTogether(t *testing.T) {
 	top := newTopology(t)
 	spout := multilang.AddSpout(top, "spout", engine.Command{}, fields("n"))
-	spout.Tick(time.Second)
+	spout.SetTick(time.Second)
 	multilang.Feed(spout, spout.Stream("defaults").Shuffle())
 	bolt := multilang.AddBolt(top, "bolt", python("echo", parameters{"topology.tick.tuple.freq.secs": "often", "f": t.Fail}), nil)
 	multilang.Feed(bolt, spout.Stream("default").Shuffle())

@@ -20,7 +20,7 @@ func Example() {
 	words := engine.AddSpout(t, "words", source)
 
 	upper := multilang.AddBolt(t, "upper", engine.Command{Path: "sh", Args: []string{"testdata/upper.sh"}},
-		[]multilang.Stream{{Fields: []string{"word"}}})
+		[]multilang.Output{{Fields: []string{"word"}}})
 	multilang.Feed(upper, words.Shuffle())
 
 	engine.Handle(engine.AddBolt(t, "print"), upper.Stream("default").Shuffle(), func(_ *engine.Context, row engine.Row) error {

@@ -2,7 +2,7 @@
 // Each instance has a process of its own, which is called its shell.
 //
 //	split := multilang.AddBolt(t, "split", engine.Command{Path: "python3", Args: []string{"split.py"}},
-//		[]multilang.Stream{{Fields: []string{"word"}}})
+//		[]multilang.Output{{Fields: []string{"word"}}})
 //	multilang.Feed(split, lines.Shuffle())
 //	words := split.Stream("default")
 package multilang
@@ -27,8 +27,8 @@ const (
 	keyTick       = "topology.tick.tuple.freq.secs"
 )
 
-// A Stream declares an output. As in Storm, the topology does that, and not the shell.
-type Stream struct {
+// An Output declares a stream. As in Storm, the topology does that, and not the shell.
+type Output struct {
 	Name   string // "default" if it is empty
 	Fields []string
 }
@@ -53,8 +53,8 @@ type slot struct{ bolt bolt }
 
 // AddSpout adds a shell spout, which is an [engine.AckedSpout]. The command's Parameters are added to the
 // configuration that it is given.
-func AddSpout(t *engine.Topology, name string, command engine.Command, streams []Stream, options ...engine.Option) *Shell {
-	s := add(t, engine.AddBolt(t, name, options...), command, streams)
+func AddSpout(t *engine.Topology, name string, command engine.Command, outputs []Output, options ...engine.Option) *Shell {
+	s := add(t, engine.AddBolt(t, name, options...), command, outputs)
 	backstage.Operate(t, name, plan.AckedSpout, func(c context.Context, env *instance.Env, base instance.Operator) (instance.Operator, error) {
 		session, err := s.start(c.(*engine.Context), env, false)
 		return &spout{Operator: base, session: session}, err
@@ -63,10 +63,10 @@ func AddSpout(t *engine.Topology, name string, command engine.Command, streams [
 }
 
 // AddBolt adds a shell bolt, which gets its inputs from [Feed]. The command's Parameters are added to the
-// configuration that it is given, and "topology.tick.tuple.freq.secs" among them does what [Shell.Tick] does.
-func AddBolt(t *engine.Topology, name string, command engine.Command, streams []Stream, options ...engine.Option) *Shell {
+// configuration that it is given, and "topology.tick.tuple.freq.secs" among them does what [Shell.SetTick] does.
+func AddBolt(t *engine.Topology, name string, command engine.Command, outputs []Output, options ...engine.Option) *Shell {
 	b := engine.AddBolt(t, name, options...)
-	s := add(t, b, command, streams)
+	s := add(t, b, command, outputs)
 	s.bolt = b
 	s.bolts = engine.PerInstance(b, func(*engine.Context) (*slot, error) { return new(slot), nil })
 	backstage.Operate(t, name, plan.Bolt, func(ctx context.Context, env *instance.Env, base instance.Operator) (instance.Operator, error) {
@@ -82,13 +82,13 @@ func AddBolt(t *engine.Topology, name string, command engine.Command, streams []
 		if err != nil {
 			s.refuse("has %s set to %v; give a number of seconds", keyTick, every)
 		} else {
-			s.Tick(time.Duration(seconds * float64(time.Second)))
+			s.SetTick(time.Duration(seconds * float64(time.Second)))
 		}
 	}
 	return s
 }
 
-func add(t *engine.Topology, component engine.Component, command engine.Command, streams []Stream) *Shell {
+func add(t *engine.Topology, component engine.Component, command engine.Command, outputs []Output) *Shell {
 	s := &Shell{Component: component, topology: t, command: command}
 	if command.Path == "" {
 		s.refuse("has no command; give the Path of a program")
@@ -96,9 +96,9 @@ func add(t *engine.Topology, component engine.Component, command engine.Command,
 	if _, err := engine.NewRow(command.Parameters); err != nil {
 		s.refuse("has a parameter that it cannot be sent: %w", err)
 	}
-	for _, stream := range streams {
-		name := cmp.Or(stream.Name, defaultStream)
-		s.names, s.streams = append(s.names, name), append(s.streams, engine.AddRowStream(s, name, stream.Fields...))
+	for _, output := range outputs {
+		name := cmp.Or(output.Name, defaultStream)
+		s.names, s.streams = append(s.names, name), append(s.streams, engine.AddRowStream(s, name, output.Fields...))
 	}
 	return s
 }
@@ -116,8 +116,8 @@ func Feed[T any](s *Shell, input engine.Input[T]) {
 	})
 }
 
-// Tick has each instance of a bolt sent a tick tuple at an interval, and once more when the input has ended.
-func (s *Shell) Tick(every time.Duration) {
+// SetTick has each instance of a bolt sent a tick tuple at an interval, and once more when the input has ended.
+func (s *Shell) SetTick(every time.Duration) {
 	if s.IsSpout() {
 		s.refuse("is a spout, and only bolts get ticks")
 		return

@@ -30,7 +30,7 @@ func python(component string, p parameters) engine.Command {
 	return engine.Command{Path: "python3", Args: []string{"-S", "shell.py", component}, Dir: "testdata", Parameters: p}
 }
 
-func fields(names ...string) []multilang.Stream { return []multilang.Stream{{Fields: names}} }
+func fields(names ...string) []multilang.Output { return []multilang.Output{{Fields: names}} }
 
 func newTopology(t *testing.T) *engine.Topology {
 	t.Parallel()
@@ -40,7 +40,7 @@ func newTopology(t *testing.T) *engine.Topology {
 }
 
 // through adds a source and a shell bolt that it feeds.
-func through[T any](top *engine.Topology, command engine.Command, streams []multilang.Stream, options ...engine.Option) (*enginetest.Source[T], *multilang.Shell) {
+func through[T any](top *engine.Topology, command engine.Command, streams []multilang.Output, options ...engine.Option) (*enginetest.Source[T], *multilang.Shell) {
 	source := enginetest.NewSource[T](1)
 	shell := multilang.AddBolt(top, "shell", command, streams, options...)
 	multilang.Feed(shell, engine.AddSpout(top, "source", source).Shuffle())

@@ -11,7 +11,7 @@ import (
 )
 
 func addQueue(top *engine.Topology, p parameters) *multilang.Shell {
-	streams := append(fields("n"), multilang.Stream{Name: "acked", Fields: []string{"id"}})
+	streams := append(fields("n"), multilang.Output{Name: "acked", Fields: []string{"id"}})
 	return multilang.AddSpout(top, "queue", python("queue", p), streams)
 }
 

@@ -287,9 +287,9 @@ func TestWindowsOfWindowsEqualABatchComputation(t *testing.T) {
 			for _, s := range second.spans(ends) {
 				want = append(want, s.line(len(s.events)))
 			}
-			all := streamlet.KeyBy(streamlet.CountWindow(in, tr.name("first"), first.window, tr.options()...),
+			all := streamlet.KeyBy(streamlet.CountByWindow(in, tr.name("first"), first.window, tr.options()...),
 				func(streamlet.Windowed[string, int64]) string { return "all" })
-			return streamlet.CountWindow(all, tr.name("second"), second.window), want
+			return streamlet.CountByWindow(all, tr.name("second"), second.window), want
 		}, showValues)
 	})
 }

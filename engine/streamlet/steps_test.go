@@ -45,7 +45,7 @@ func TestStepsMixWithBoltsAndEachReaderGetsEveryTuple(t *testing.T) {
 		*seen = true
 		return nil
 	}), "firsts")
-	pairs := collect(streamlet.ReduceWindow(streamlet.KeyBy(words, itself), "pair", streamlet.TumblingCount(2), func(a, b string) string { return a + b }), "pairs")
+	pairs := collect(streamlet.ReduceByWindow(streamlet.KeyBy(words, itself), "pair", streamlet.TumblingCount(2), func(a, b string) string { return a + b }), "pairs")
 	words.Log("log")
 	var unread atomic.Int64
 	streamlet.Map(words, "unread", func(string) (int64, error) { return unread.Add(1), nil })
@@ -210,7 +210,7 @@ func TestMapAsyncTimesOutAndRetriesWithoutHoldingOthersUp(t *testing.T) {
 func TestEachMistakeGetsAClearMessage(t *testing.T) {
 	type events = streamlet.Streamlet[event]
 	same := func(e event) (event, error) { return e, nil }
-	count := func(s events, w streamlet.Window) { streamlet.CountWindow(streamlet.KeyBy(s, event.key), "count", w) }
+	count := func(s events, w streamlet.Window) { streamlet.CountByWindow(streamlet.KeyBy(s, event.key), "count", w) }
 	for want, build := range map[string]func(*engine.Topology, events){
 		"both cannot be given event time; call EventTime after From": func(_ *engine.Topology, s events) { s.Union("both").EventTime(event.time) },
 		"same cannot be given event time": func(_ *engine.Topology, s events) {

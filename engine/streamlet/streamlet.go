@@ -4,7 +4,7 @@
 //	orders := streamlet.Map(records, "parse", kafka.JSON[Order]).
 //		EventTime(func(o Order) time.Time { return o.At }, streamlet.OutOfOrder(10*time.Second))
 //	byCustomer := streamlet.KeyBy(orders, func(o Order) string { return o.Customer })
-//	streamlet.CountWindow(byCustomer, "per-minute", streamlet.Tumbling(time.Minute)).To("counts", sink)
+//	streamlet.CountByWindow(byCustomer, "per-minute", streamlet.Tumbling(time.Minute)).To("counts", sink)
 //
 // Steps that change the type are functions, and the rest are methods. Each named step becomes a spout or a bolt of
 // that name, which identifies its state and its keys in a policy. [Of] and [Streamlet.Stream] join steps to spouts

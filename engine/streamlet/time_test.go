@@ -17,7 +17,7 @@ type counts = enginetest.Sink[streamlet.Windowed[string, int64]]
 
 func countByTens(t *engine.Topology, splits int, options ...streamlet.TimeOption) (*enginetest.Source[event], *counts) {
 	in, events := read[event](t, splits)
-	return in, collect(streamlet.CountWindow(streamlet.KeyBy(events.EventTime(event.time, options...), event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	return in, collect(streamlet.CountByWindow(streamlet.KeyBy(events.EventTime(event.time, options...), event.key), "count", streamlet.Tumbling(seconds(10))), "out")
 }
 
 func settled[V any](r *enginetest.Rig, out *enginetest.Sink[streamlet.Windowed[string, V]], want ...string) {
@@ -91,7 +91,7 @@ func (w withheldReader) Next(c *engine.Context) (event, error) {
 func TestASplitWithABacklogIsNeverIdle(t *testing.T) {
 	top, in := engine.New("t"), withheld{enginetest.NewSource[event](2), new(atomic.Bool)}
 	events := streamlet.From(top, "read", in).EventTime(event.time, streamlet.IdleAfter(time.Second))
-	out := collect(streamlet.CountWindow(streamlet.KeyBy(events, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(streamlet.KeyBy(events, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		in.SendTo(0, event{"a", 3, 0}, event{"a", 50, 0})
 		in.SendTo(1, event{"a", 4, 0}, event{"a", 50, 0})
@@ -109,7 +109,7 @@ func TestASplitThatIsBlockedIsNeverIdle(t *testing.T) {
 		time.Sleep(seconds(e.ID))
 		return e, nil
 	})
-	out := collect(streamlet.CountWindow(streamlet.KeyBy(slow, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(streamlet.KeyBy(slow, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
 	letters := deadLetters(top)
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		in.SendTo(0, event{"a", 100, 5}, event{"a", 101, 5}, event{"a", 102, 5})
@@ -129,7 +129,7 @@ func TestABurstAfterAQuietSpellIsNotLateOnTheSlowerOfTwoPaths(t *testing.T) {
 		time.Sleep(seconds(e.ID))
 		return e, nil
 	}, streamlet.Parallelism(2))
-	out := collect(streamlet.CountWindow(streamlet.KeyBy(slow, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(streamlet.KeyBy(slow, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		in.Send(event{"a", 1, 0}, event{"a", 1, 1})
 		r.Advance(time.Minute)
@@ -142,9 +142,9 @@ func TestABurstAfterAQuietSpellIsNotLateOnTheSlowerOfTwoPaths(t *testing.T) {
 func TestACountWindowThatTheEndClosesIsNotLateDownstream(t *testing.T) {
 	top := engine.New("t")
 	in, events := read[event](top, 1)
-	nines := streamlet.CountWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "nines", streamlet.TumblingCount(9), streamlet.Parallelism(64))
+	nines := streamlet.CountByWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "nines", streamlet.TumblingCount(9), streamlet.Parallelism(64))
 	all := streamlet.KeyBy(nines, func(streamlet.Windowed[string, int64]) string { return "all" })
-	out := collect(streamlet.CountWindow(all, "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(all, "count", streamlet.Tumbling(seconds(10))), "out")
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		in.Send(event{"a", 1, 0}, event{"b", 1000, 0})
 		r.Settle()
@@ -230,7 +230,7 @@ func TestAllowedLatenessGivesUpdatesThatLeaveEarlierResultsAlone(t *testing.T) {
 func TestASourceThatHasEndedHoldsNothingBack(t *testing.T) {
 	top, short, long := engine.New("t"), enginetest.NewSource[event](1), enginetest.NewSource[event](1)
 	both := streamlet.From(top, "short", short).EventTime(event.time).Union("both", streamlet.From(top, "long", long).EventTime(event.time))
-	out := collect(streamlet.CountWindow(streamlet.KeyBy(both, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(streamlet.KeyBy(both, event.key), "count", streamlet.Tumbling(seconds(10))), "out")
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		short.Send(event{"a", 1, 0})
 		long.Send(event{"a", 2, 0}, event{"a", 30, 0})
@@ -253,7 +253,7 @@ func TestWindowsOfProcessingTimeGoByTheClockThroughChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			top := engine.New("t")
 			in, events := read[event](top, 1)
-			out := collect(streamlet.CountWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "count", c.window, streamlet.ProcessingTime()), "out")
+			out := collect(streamlet.CountByWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "count", c.window, streamlet.ProcessingTime()), "out")
 			enginetest.Run(t, top, func(r *enginetest.Rig) {
 				for i, at := range []int64{1, 5, 22} {
 					r.Advance(time.Until(time.Unix(start+at, 0)))
@@ -284,7 +284,7 @@ func TestStepsBeforeEventTimeRunInTheSpoutAndTheirErrorsAreDeadLetters(t *testin
 			}
 			return time.Unix(int64(n), 0)
 		})
-	out := collect(streamlet.CountWindow(streamlet.KeyBy(numbers, func(int) string { return "n" }), "count", streamlet.Tumbling(seconds(10))), "out")
+	out := collect(streamlet.CountByWindow(streamlet.KeyBy(numbers, func(int) string { return "n" }), "count", streamlet.Tumbling(seconds(10))), "out")
 	raw, letters := collect(lines, "raw"), deadLetters(top)
 	enginetest.Run(t, top, func(r *enginetest.Rig) {
 		in.Send("1", "2", "x", "3", "13", "11")
@@ -298,7 +298,7 @@ func TestStepsBeforeEventTimeRunInTheSpoutAndTheirErrorsAreDeadLetters(t *testin
 func TestAFailedAggregateIsADeadLetterWithItsKeyAndWindow(t *testing.T) {
 	top := engine.New("t")
 	in, events := read[event](top, 1)
-	streamlet.CountWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "count", streamlet.Tumbling(seconds(10))).
+	streamlet.CountByWindow(streamlet.KeyBy(events.EventTime(event.time), event.key), "count", streamlet.Tumbling(seconds(10))).
 		Consume("use", func(streamlet.Windowed[string, int64]) error { return errors.New("no use") })
 	letters := deadLetters(top)
 	enginetest.Run(t, top, func(r *enginetest.Rig) {

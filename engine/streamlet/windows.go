@@ -40,14 +40,14 @@ func AggregateMerging[K comparable, V, T any](in Keyed[K, T], name string, w Win
 	return aggregate(in, name, w, add, merge, func(v V) V { return v }, options)
 }
 
-// CountWindow counts the tuples of each key and window.
-func CountWindow[K comparable, T any](in Keyed[K, T], name string, w Window, options ...Option) Streamlet[Windowed[K, int64]] {
+// CountByWindow counts the tuples of each key and window.
+func CountByWindow[K comparable, T any](in Keyed[K, T], name string, w Window, options ...Option) Streamlet[Windowed[K, int64]] {
 	return AggregateMerging(in, name, w, func(n *int64, _ T) { *n++ }, func(n *int64, more int64) { *n += more }, options...)
 }
 
-// ReduceWindow combines the tuples of each key and window into one. combine must not change what its arguments
+// ReduceByWindow combines the tuples of each key and window into one. combine must not change what its arguments
 // point to.
-func ReduceWindow[K comparable, T any](in Keyed[K, T], name string, w Window, combine func(a, b T) T, options ...Option) Streamlet[Windowed[K, T]] {
+func ReduceByWindow[K comparable, T any](in Keyed[K, T], name string, w Window, combine func(a, b T) T, options ...Option) Streamlet[Windowed[K, T]] {
 	return aggregate(in, name, w,
 		func(r *reduced[T], tuple T) { r.add(tuple, combine) },
 		func(r *reduced[T], later reduced[T]) { r.add(later.Value, combine) },

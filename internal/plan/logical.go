@@ -142,6 +142,15 @@ func (l *Logical) AllTimed(c int) bool {
 	return !slices.ContainsFunc(l.Components[c].Inputs, func(in Input) bool { return !l.Stream(in).Timed })
 }
 
+// Replayed reports whether a restore brings a component's tuples again, as a spout with splits feeds it.
+func (l *Logical) Replayed(component int) bool {
+	fed := make([]bool, len(l.Components))
+	for i, c := range l.Components {
+		fed[i] = c.Kind == Spout || slices.ContainsFunc(l.Upstream(i), func(from int) bool { return fed[from] })
+	}
+	return fed[component] && l.Guarantee != AtMostOnce
+}
+
 // Upstream lists the components that feed component c directly, each once.
 func (l *Logical) Upstream(c int) []int {
 	var from []int

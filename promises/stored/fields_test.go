@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/egret-stream/egret/internal/autopilot"
 	"github.com/egret-stream/egret/internal/checkpoint"
+	"github.com/egret-stream/egret/internal/control"
 	"github.com/egret-stream/egret/internal/launch"
 	"github.com/egret-stream/egret/internal/plan"
 	"github.com/egret-stream/egret/internal/promise"
@@ -43,6 +45,19 @@ func TestStoredFieldsAreKept(t *testing.T) {
 		}
 	}
 	promise.Hold(t, "../stored.txt", offered)
+}
+
+// A later command manages a topology that was built with an earlier Egret, and upgrades it.
+func TestTheMastersCallsAreKept(t *testing.T) {
+	promise.Hold(t, "../calls.txt", slices.Concat(
+		call(control.GetStatus), call(control.SetPaused), call(control.Update), call(control.Savepoint), call(control.Query),
+		call(control.ApplyPolicy), call(control.Suspend), call(control.Journal), call(control.Stop),
+	))
+}
+
+func call[Request, Reply any](c control.Call[Request, Reply]) []string {
+	path := string(c)
+	return slices.Concat([]string{path}, fields(path+" request", reflect.TypeFor[Request]()), fields(path+" reply", reflect.TypeFor[Reply]()))
 }
 
 // fields gives a line for each place in a type's JSON that holds a single value, with the kind of that.

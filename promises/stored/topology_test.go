@@ -65,7 +65,7 @@ func shop(p place) *engine.Topology {
 	addKafka(t, &r, p)
 	addPython(t, &r, p)
 
-	engine.AddSinkOfAll(t, "report", r, portableSink[string]{p, file.Sink(p.output(), "txt", func(line []byte, text string) []byte {
+	engine.AddMultiSink(t, "report", r, portableSink[string]{p, file.Sink(p.output(), "txt", func(line []byte, text string) []byte {
 		return append(line, text...)
 	})})
 	return t

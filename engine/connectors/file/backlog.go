@@ -49,7 +49,7 @@ func (s *source[T]) Backlog(ctx context.Context, split string, position *Positio
 	}
 	backlog := engine.Backlog{Tuples: max(1, int64(math.Round(float64(end-read)/sample.lineLength)))}
 	if since := engine.Activated(ctx); !since.IsZero() {
-		if backlog.Age = time.Since(since); s.follow {
+		if backlog.Age = time.Since(since); s.watch {
 			backlog.Age = min(backlog.Age, time.Since(s.gauge.arrived(split, read, info)))
 		}
 	}

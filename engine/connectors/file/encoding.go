@@ -43,8 +43,10 @@ func checkText(path, head string) error {
 		return fmt.Errorf("%s is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", path)
 	case starts(gzipMagic):
 		return fmt.Errorf("%s is compressed with gzip twice; unpack it once", path)
-	case starts("\x28\xb5\x2f\xfd"):
-		return fmt.Errorf("%s is compressed with zstd; unpack it first", path)
+	case packing(head) != "":
+		return fmt.Errorf("%s is packed with %s; unpack it first", path, packing(head))
+	case starts("PAR1\x15"), starts("Obj\x01"):
+		return fmt.Errorf("%s is Parquet or Avro; convert it to JSON Lines or CSV", path)
 	case starts("PK\x03\x04"):
 		return fmt.Errorf("%s is a zip archive or an office document; unpack it, or save it as text", path)
 	case strings.Count(head, "\x00") > max(1, len(head)/16): // a stray one is common in logs
@@ -52,4 +54,24 @@ func checkText(path, head string) error {
 			"convert it to UTF-8 text", path)
 	}
 	return nil
+}
+
+// packing names the program that has packed a file, if it is a common one that a source cannot undo.
+func packing(head string) string {
+	has := func(at int, magic string) bool { return strings.HasPrefix(head[min(at, len(head)):], magic) }
+	switch {
+	case has(0, "\x28\xb5\x2f\xfd"):
+		return "zstd"
+	case has(0, "BZh") && has(4, "1AY&SY"):
+		return "bzip2"
+	case has(0, "\xfd7zXZ\x00"):
+		return "xz"
+	case has(0, "\x04\x22\x4d\x18"):
+		return "lz4"
+	case has(0, "7z\xbc\xaf"):
+		return "7-Zip"
+	case has(256, "\x00ustar"):
+		return "tar"
+	}
+	return ""
 }

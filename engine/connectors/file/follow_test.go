@@ -182,3 +182,20 @@ func TestATopologyFollowsAFolderThroughRescalesAndCrashes(t *testing.T) {
 		}
 	})
 }
+
+func TestWholeFilesAreReadToTheirEndsAsTheyCome(t *testing.T) {
+	dir := t.TempDir()
+	out, topology := enginetest.NewSink[int](), engine.New("whole")
+	engine.AddSink(topology, "out", engine.AddSpout(topology, "in", JSONLines[int](dir, FollowWhole())).Shuffle(), out)
+	enginetest.Run(t, topology, func(r *enginetest.Rig) {
+		a := write(r.T, dir, "a", "1\n2")
+		r.Advance(15 * time.Second)
+		must(r.T, os.Remove(a))
+		r.Crash()
+		write(r.T, dir, "b.gz", pack("3\n4"))
+		r.Advance(15 * time.Second)
+		if got := slices.Sorted(slices.Values(out.Tuples())); !slices.Equal(got, []int{1, 2, 3, 4}) {
+			r.T.Errorf("got %v", got)
+		}
+	})
+}

@@ -9,22 +9,19 @@ import (
 	"strings"
 )
 
-// list gives the files that the path stands for, under names that do not depend on the way that it leads to them.
+// list gives the files that the path stands for.
 func (c config) list() ([]string, error) {
 	path := c.path
 	if path == "" {
 		return nil, errors.New("the input's path is empty; name a file or a folder")
 	}
-	path, err := filepath.Abs(path)
+	path, err := absolute(path)
 	if err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the input %s does not exist; name a file or folder that every node can see", path)
-	}
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
 	}
 	switch {
 	case err != nil:
@@ -36,6 +33,19 @@ func (c config) list() ([]string, error) {
 	}
 	return nil, fmt.Errorf("the input %s is a pipe or a device, which a restore could not read again; "+
 		"save it to a file", path)
+}
+
+// absolute gives the same path whichever way the working folder was reached. Links that the user has named stay, since
+// they may lead elsewhere on another node or on another day, and the files must keep their names.
+func absolute(path string) (string, error) {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path), nil
+	}
+	folder, err := os.Getwd()
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	return filepath.Join(folder, path), err
 }
 
 func (c config) listFolder(folder string) ([]string, error) {
@@ -50,7 +60,7 @@ func (c config) listFolder(folder string) ([]string, error) {
 		}
 		path := filepath.Join(folder, entry.Name())
 		info, err := os.Stat(path) // follows a link, unlike the entry
-		if c.follow && errors.Is(err, fs.ErrNotExist) {
+		if c.watch && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
@@ -60,7 +70,7 @@ func (c config) listFolder(folder string) ([]string, error) {
 			paths = append(paths, path)
 		}
 	}
-	if len(paths) == 0 && !c.follow {
+	if len(paths) == 0 && !c.watch {
 		return nil, fmt.Errorf("the input folder %s has no files that match %q; "+
 			"hidden files and folders within it are not read", folder, c.pattern)
 	}

@@ -17,7 +17,8 @@ type Option func(*config)
 type config struct {
 	path      string
 	pattern   string
-	follow    bool
+	watch     bool  // files may be added
+	follow    bool  // files may grow
 	splitSize int64 // 0 if files are read whole
 	delimiter byte  // 0 if it is to be found
 	err       error
@@ -29,7 +30,11 @@ type config struct {
 // A file is known by its name, and may only grow. If it is truncated or replaced by other content, or deleted with
 // records unread, the topology stops with [engine.ErrPositionLost]. A folder can be followed through 65,536 names,
 // counting those of deleted files.
-func Follow() Option { return func(c *config) { c.follow = true } }
+func Follow() Option { return func(c *config) { c.watch, c.follow = true, true } }
+
+// FollowWhole is [Follow] for files that are complete when they get their names. Each is read once, to its end, so
+// its last line needs no ending, and a large one is cut into splits.
+func FollowWhole() Option { return func(c *config) { c.watch, c.follow = true, false } }
 
 // Match reads only those files in the folder whose names match a pattern of [filepath.Match], such as "*.csv".
 func Match(pattern string) Option {

@@ -27,14 +27,17 @@ func Sink[T any](dir, extension string, format func(line []byte, tuple T) []byte
 	}}
 }
 
-// JSONSink is a [Sink] of JSON Lines, in files that end in ".jsonl". Tuples are encoded by [encoding/json].
+// JSONSink is a [Sink] of JSON Lines, in files that end in ".jsonl". Tuples are encoded by [encoding/json], and
+// one that cannot be is rejected.
 func JSONSink[T any](dir string) engine.Sink[T] {
 	return &sink[T]{dir, "jsonl", func(line []byte, tuple T) ([]byte, error) {
 		buffer := bytes.NewBuffer(line)
 		encoder := json.NewEncoder(buffer)
 		encoder.SetEscapeHTML(false)
-		err := encoder.Encode(tuple)
-		return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
+		if err := encoder.Encode(tuple); err != nil {
+			return line, engine.Reject(err)
+		}
+		return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), nil
 	}}
 }
 
@@ -92,7 +95,7 @@ func (s *sink[T]) Begin(_ *engine.Context, id engine.TransactionID) (engine.Tran
 func (s *sink[T]) Commit(_ context.Context, data []byte) error {
 	var p prepared
 	if err := json.Unmarshal(data, &p); err != nil || p.Version != preparedVersion {
-		return fmt.Errorf("a transaction was prepared by another kind of sink, or by a newer Egret: %w", engine.ErrExpired)
+		return fmt.Errorf("a transaction was prepared by another kind of sink, or by a newer Egret: %w", engine.ErrTransactionLost)
 	}
 	info, err := os.Stat(p.lines())
 	switch {
@@ -102,7 +105,7 @@ func (s *sink[T]) Commit(_ context.Context, data []byte) error {
 		return err
 	case info.Size() != p.Size:
 		return fmt.Errorf("%s has %d bytes, and had %d when it was prepared: %w",
-			p.lines(), info.Size(), p.Size, engine.ErrExpired)
+			p.lines(), info.Size(), p.Size, engine.ErrTransactionLost)
 	}
 	if err := remove(p.witness()); err != nil {
 		return err
@@ -122,14 +125,14 @@ func (p prepared) confirmPublished() error {
 	_, err := os.Stat(p.witness())
 	if err == nil {
 		return fmt.Errorf("%s was removed before it could be published; leave the folder's hidden files alone: %w",
-			p.lines(), engine.ErrExpired)
+			p.lines(), engine.ErrTransactionLost)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = syncFolder(p.Dir) // whoever renamed it may have died before doing so
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the output folder %s is gone, and %s with it; every node must see that folder, "+
-			"and if it was removed after its files were used, create it again: %w", p.Dir, p.Name, engine.ErrExpired)
+			"and if it was removed after its files were used, create it again: %w", p.Dir, p.Name, engine.ErrTransactionLost)
 	}
 	return err
 }

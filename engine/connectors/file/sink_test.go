@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/egret-stream/egret/engine"
+	"github.com/egret-stream/egret/engine/enginetest"
 )
 
 func textSink(dir string) engine.Sink[string] {
@@ -93,7 +94,7 @@ func TestRacingCommitsPublishOnceWhileAConsumerTakesTheFile(t *testing.T) {
 	}
 }
 
-func TestALostTransactionHasExpired(t *testing.T) {
+func TestALostTransactionIsNotTakenAsPublished(t *testing.T) {
 	for want, lose := range map[string]func(lines string) error{
 		"was removed": os.Remove,
 		"has 1 bytes": func(lines string) error { return os.Truncate(lines, 1) },
@@ -104,8 +105,8 @@ func TestALostTransactionHasExpired(t *testing.T) {
 		must(t, lose(filepath.Join(dir, ".s~1~t1"+linesSuffix)))
 		for range 2 {
 			err := textSink(dir).Commit(t.Context(), data)
-			if wantError(t, err, dir, want); !errors.Is(err, engine.ErrExpired) {
-				t.Errorf("%v is not ErrExpired", err)
+			if wantError(t, err, dir, want); !errors.Is(err, engine.ErrTransactionLost) {
+				t.Errorf("%v is not ErrTransactionLost", err)
 			}
 		}
 		wantFiles(t, dir, "*.txt", nil)
@@ -180,6 +181,19 @@ func TestJSONSinkWritesOneLineATupleAndNothingOfABadOne(t *testing.T) {
 	must(t, sink.Commit(t.Context(), data))
 	wantFiles(t, dir, "*", map[string]string{
 		"s-a1-t1.jsonl": `{"Note":"a\n<b>","Value":1}` + "\n" + `{"Note":"c","Value":2}` + "\n",
+	})
+}
+
+func TestATupleThatIsNoJSONBecomesADeadLetter(t *testing.T) {
+	type reading struct{ Value float64 }
+	letters, topology := enginetest.NewSink[engine.DeadLetter](), engine.New("nan")
+	topology.DeadLetters(letters)
+	in := engine.AddSpout(topology, "in", CSV[reading](write(t, t.TempDir(), "a.csv", "value\nNaN\n1\n")))
+	engine.AddSink(topology, "out", in.Shuffle(), JSONSink[reading](t.TempDir()))
+	enginetest.Run(t, topology, func(r *enginetest.Rig) {
+		if r.Finish(); len(letters.Tuples()) != 1 {
+			r.T.Errorf("got the dead letters %+v", letters.Tuples())
+		}
 	})
 }
 

@@ -1,7 +1,8 @@
 // Package file connects a topology to files: [Lines], [JSONLines] and [CSV] read them, and [Sink] and [JSONSink]
 // write them.
 //
-// A source reads a file, or the files in a folder, once, or for ever with [Follow]. Hidden files and folders within
+// A source reads a file, or the files in a folder, once, or for ever with [Follow] or [FollowWhole].
+// Hidden files and folders within
 // the folder are left out. Files are UTF-8, with or without a byte-order mark, and may be compressed with gzip,
 // whatever their names. Lines end in LF, CRLF or CR, and the last may end in nothing. A record that cannot be
 // decoded is an [engine.BadRecord], whose error starts with its file and line. Every source is an [engine.Backlogger].
@@ -53,7 +54,7 @@ type source[T any] struct {
 	config
 	format format[T]
 
-	accepted sync.Map // the paths that have passed inspection
+	accepted sync.Map // the splits of each path that has passed inspection
 	counter  lineCounter
 	gauge    gauge
 }
@@ -69,7 +70,7 @@ func (s *source[T]) Splits(ctx context.Context) ([]string, bool, error) {
 	var splits []string
 	for _, path := range paths {
 		names, err := s.splitsOf(path)
-		if s.follow && errors.Is(err, fs.ErrNotExist) {
+		if s.watch && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
@@ -80,13 +81,13 @@ func (s *source[T]) Splits(ctx context.Context) ([]string, bool, error) {
 				"use fewer files, or a larger SplitSize", s.path, plan.MaxSplits)
 		}
 	}
-	return splits, !s.follow, nil
+	return splits, !s.watch, nil
 }
 
 // splitsOf also inspects the file: one that cannot be read is better refused now than after hours of reading others.
 func (s *source[T]) splitsOf(path string) ([]string, error) {
-	if _, ok := s.accepted.Load(path); ok && s.follow {
-		return []string{path}, nil
+	if splits, ok := s.accepted.Load(path); ok && s.watch {
+		return splits.([]string), nil
 	}
 	if !utf8.ValidString(path) {
 		return nil, fmt.Errorf("the name %q is not UTF-8, so it cannot be stored; rename it", path)
@@ -98,10 +99,12 @@ func (s *source[T]) splitsOf(path string) ([]string, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if s.accepted.Store(path, nil); r.end == endless {
-		return []string{path}, nil
+	splits := []string{path}
+	if r.end != endless {
+		splits = cut(path, r.disk.size, s.splitSize)
 	}
-	return cut(path, r.disk.size, s.splitSize), nil
+	s.accepted.Store(path, splits)
+	return splits, nil
 }
 
 func (s *source[T]) Open(_ *engine.Context, split string, position *Position) (engine.Reader[T, Position], error) {

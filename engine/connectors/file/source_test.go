@@ -144,12 +144,23 @@ func TestSplitsAreTheSameFromEveryFolder(t *testing.T) {
 	must(t, os.Symlink(books, filepath.Join(root, "link")))
 	write(t, books, ".DS_Store", "\x00\x00\x00\x01")
 	want := []string{write(t, books, "a.txt", "a"), write(t, books, "empty.txt", "")}
-	for from, path := range map[string]string{root: "link/", books: ".", filepath.Join(books, "drafts"): "..", "/": books} {
+	for from, path := range map[string]string{root: "my books/", filepath.Join(root, "link"): ".", filepath.Join(books, "drafts"): "..", "/": books} {
 		t.Chdir(from)
 		got, complete, err := Lines(path).Splits(t.Context())
 		if err != nil || !complete || !slices.Equal(got, want) {
 			t.Errorf("%s from %s: got %q, %v, %v, want %q", path, from, got, complete, err, want)
 		}
+	}
+}
+
+func TestSplitsKeepTheirNamesWhenTheFolderIsMovedBehindALink(t *testing.T) {
+	folder, moved := filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "big")
+	must(t, os.Mkdir(folder, 0o755))
+	want := []string{write(t, folder, "a", "a")}
+	must(t, os.Rename(folder, moved))
+	must(t, os.Symlink(moved, folder))
+	if got, _, err := Lines(folder, Follow()).Splits(t.Context()); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }
 
@@ -163,11 +174,15 @@ func TestInputThatCannotBeReadIsRefusedByName(t *testing.T) {
 		t.TempDir():                   "has no files",
 		pipe:                          "is a pipe",
 
-		write(t, dir, "little", "\xff\xfea\x00"):           "is UTF-16",
-		write(t, dir, "big", "\xfe\xff\x00a"):              "is UTF-16",
-		write(t, dir, "unmarked", "a\x00b\x00\n\x00"):      "UTF-16 without a byte-order mark",
-		write(t, dir, "wide", "\xff\xfe\x00\x00a\x00\x00"): "is UTF-32",
-		write(t, dir, "packed", "\x1f\x8b\x08"):            "gzip",
+		write(t, dir, "little", "\xff\xfea\x00"):                                                       "is UTF-16",
+		write(t, dir, "big", "\xfe\xff\x00a"):                                                          "is UTF-16",
+		write(t, dir, "unmarked", "a\x00b\x00\n\x00"):                                                  "UTF-16 without a byte-order mark",
+		write(t, dir, "wide", "\xff\xfe\x00\x00a\x00\x00"):                                             "is UTF-32",
+		write(t, dir, "bz2", "BZh91AY&SY\x81"):                                                         "packed with bzip2",
+		write(t, dir, "xz", "\xfd7zXZ\x00\x00"):                                                        "packed with xz",
+		write(t, dir, "parquet", "PAR1\x15\x04"):                                                       "is Parquet",
+		write(t, dir, "tgz", pack(strings.Repeat("\x00", 257)+"ustar"+strings.Repeat("text\n", 9999))): "packed with tar",
+		write(t, dir, "packed", "\x1f\x8b\x08"):                                                        "gzip",
 	} {
 		_, _, err := Lines(path).Splits(t.Context())
 		wantError(t, err, path, want)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -62,8 +63,10 @@ func whenSettled(ctx context.Context, request func() error) error {
 
 func (s *sink[T]) Commit(ctx context.Context, prepared []byte) error {
 	var t ticket
-	if err := json.Unmarshal(prepared, &t); err != nil {
-		return fmt.Errorf("the checkpoint has a transaction that is not one of Kafka's: %w", err)
+	decoder := json.NewDecoder(bytes.NewReader(prepared))
+	decoder.DisallowUnknownFields() // or else another sink's would pass for an empty one
+	if decoder.Decode(&t) != nil {
+		return fmt.Errorf("a transaction was prepared by another kind of sink, or by a newer Egret: %w", engine.ErrTransactionLost)
 	}
 	if t.ID == "" {
 		return nil
@@ -81,7 +84,7 @@ func (s *sink[T]) Commit(ctx context.Context, prepared []byte) error {
 	})
 	if aborted {
 		return fmt.Errorf("%w: Kafka has aborted transaction %s on topic %q, as it does after the TransactionTimeout of %v; "+
-			"restore an earlier savepoint to write its records again", engine.ErrExpired, t.ID, t.Topic, s.timeout)
+			"restore an earlier savepoint to write its records again", engine.ErrTransactionLost, t.ID, t.Topic, s.timeout)
 	}
 	return err
 }

@@ -45,6 +45,7 @@ type feed struct {
 	offset    int64  // the next to fetch, or -1 for the earliest
 	taken     batch  // the one that the reader is at
 	ready     *batch // the one after it; nothing is fetched until that is taken
+	held      bool   // as of the last fetch
 	err       error  // for the reader; nothing is fetched until it has seen it
 }
 
@@ -126,6 +127,14 @@ func (f *fetcher) buffered(partition int32, offset int64) *kgo.Record {
 		}
 	}
 	return nil
+}
+
+// held reports whether an open transaction keeps records of a partition back.
+func (f *fetcher) held(partition int32) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	p := f.feeds[partition]
+	return p != nil && p.held
 }
 
 // route finds the leaders of the feeds that have none.
@@ -240,6 +249,9 @@ func (f *fetcher) deliver(p *feed, b batch, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	_, refused := errors.AsType[*kerr.Error](b.err)
+	if err == nil && !refused {
+		p.held = b.held
+	}
 	switch {
 	case err != nil:
 		f.setBack(p, err)

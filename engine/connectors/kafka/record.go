@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
@@ -27,10 +29,14 @@ type Header struct {
 	Value []byte
 }
 
-// JSON parses a record's value. It rejects one that does not parse, which thus becomes a dead letter.
+// JSON parses a record's value. It rejects one that is null or does not parse, which thus becomes a dead letter.
 func JSON[T any](r Record) (T, error) {
 	var value T
-	if err := json.Unmarshal(r.Value, &value); err != nil {
+	err := json.Unmarshal(r.Value, &value)
+	if string(bytes.TrimSpace(r.Value)) == "null" { // which would silently become a zero T
+		err = errors.New("it is null")
+	}
+	if err != nil {
 		var zero T
 		return zero, engine.Reject(fmt.Errorf("offset %d of partition %d of %s is not JSON for %T: %w", r.Offset, r.Partition, r.Topic, zero, err))
 	}

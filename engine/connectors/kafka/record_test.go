@@ -21,3 +21,8 @@ func TestRecordSurvivesItsJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatIsNullIsRejected(t *testing.T) {
+	_, err := JSON[struct{ N int }](Record{Topic: "in", Offset: 7, Value: []byte("null\n")})
+	wantError(t, err, "offset 7", "it is null")
+}

@@ -168,6 +168,12 @@ func TestAnyClientCommitsAnyNumberOfTimes(t *testing.T) {
 	r.wantCommitted("out", "a", "b")
 }
 
+func TestAnotherSinksTransactionIsNotTakenAsCommitted(t *testing.T) {
+	t.Parallel()
+	err := newRig(t, 1).sink().Commit(t.Context(), []byte(`{"version":1,"dir":"out"}`))
+	wantError(t, err, "another kind of sink", engine.ErrTransactionLost.Error())
+}
+
 func TestAbortTakesOnlyItsScopesEarlierAttempts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
@@ -178,7 +184,7 @@ func TestAbortTakesOnlyItsScopesEarlierAttempts(t *testing.T) {
 	for _, prepared := range kept {
 		must(t, s.Commit(t.Context(), prepared))
 	}
-	if err := s.Commit(t.Context(), old); !errors.Is(err, engine.ErrExpired) {
+	if err := s.Commit(t.Context(), old); !errors.Is(err, engine.ErrTransactionLost) {
 		t.Errorf("committing what was aborted gives %v", err)
 	}
 	r.wantCommitted("out", "new", "other")
@@ -195,8 +201,8 @@ func TestExpiryIsToldFromACommitThatKafkaHasForgotten(t *testing.T) {
 		t.Helper()
 		must(t, s.Commit(t.Context(), done))
 		err := s.Commit(t.Context(), late)
-		if wantError(t, err, "egret:s:1:t-late", "TransactionTimeout"); !errors.Is(err, engine.ErrExpired) {
-			t.Errorf("%v is not ErrExpired", err)
+		if wantError(t, err, "egret:s:1:t-late", "TransactionTimeout"); !errors.Is(err, engine.ErrTransactionLost) {
+			t.Errorf("%v is not ErrTransactionLost", err)
 		}
 	}
 	r.wantCommitted("out", "done") // which waits for the time-out

@@ -20,14 +20,14 @@ import (
 // A Position is a place in a partition.
 type Position struct {
 	Offset  int64    // the next to read, or -1 for the earliest, wherever that is
-	End     int64    // the partition's end at submission, where a bounded read stops
+	End     int64    // where a bounded read stops; -1 until there has been one
 	TopicID [16]byte // tells the topic from a later one of the same name; zero if unknown
 }
 
 // orStart stands in for the position of a partition that was added after submission.
 func orStart(p *Position) Position {
 	if p == nil {
-		return Position{Offset: -1}
+		return Position{Offset: -1, End: -1}
 	}
 	return *p
 }
@@ -92,7 +92,11 @@ func (s *source) Start(ctx context.Context, splits []string) (map[string]Positio
 		}
 		starts, err := s.starts(ctx, client, l, ends)
 		for partition, offset := range starts {
-			positions[s.split(partition)] = Position{offset, ends[partition], l.id}
+			at := Position{offset, -1, l.id}
+			if s.bounded {
+				at.End = ends[partition]
+			}
+			positions[s.split(partition)] = at
 		}
 		return err
 	})
@@ -115,7 +119,12 @@ func (s *source) starts(ctx context.Context, client *kgo.Client, l layout, ends 
 		}
 	}
 	for partition := range starts {
-		if offset, ok := chosen[partition]; ok && offset >= 0 {
+		switch offset, ok := chosen[partition]; {
+		case !ok || offset < 0:
+		case s.start.group != "" && offset < starts[partition]:
+			return nil, fmt.Errorf("group %q is at offset %d of partition %d, which now starts at %d; "+
+				"reset the group's offsets, or use StartAtEarliest", s.start.group, offset, partition, starts[partition])
+		default:
 			starts[partition] = offset
 		}
 	}
@@ -125,6 +134,10 @@ func (s *source) starts(ctx context.Context, client *kgo.Client, l layout, ends 
 func (s *source) Open(c *engine.Context, split string, position *Position) (engine.Reader[Record, Position], error) {
 	partition, err := s.partition(split)
 	if err != nil {
+		return nil, err
+	}
+	at := orStart(position)
+	if at.End, err = s.end(c, partition, at); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -137,9 +150,24 @@ func (s *source) Open(c *engine.Context, split string, position *Position) (engi
 		s.fetchers[c] = f
 		s.gauge.hold()
 	}
-	r := &reader{source: s, instance: c, fetcher: f, position: orStart(position)}
+	r := &reader{source: s, instance: c, fetcher: f, position: at}
 	r.feed = f.add(partition, r.position)
 	return r, nil
+}
+
+// end gives where a read stops. A bounded one that goes on from an unbounded one stops at the present end.
+func (s *source) end(ctx context.Context, partition int32, at Position) (int64, error) {
+	if !s.bounded {
+		return -1, nil
+	} else if at.End >= 0 {
+		return at.End, nil
+	}
+	var ends map[int32]int64
+	err := s.topic.call(ctx, func(ctx context.Context, client *kgo.Client) (err error) {
+		ends, err = s.topic.offsets(ctx, client, layout{leaders: map[int32]int32{partition: -1}}, latest)
+		return err
+	})
+	return ends[partition], err
 }
 
 // close stops an instance's fetcher with its last reader.
@@ -160,15 +188,22 @@ func (s *source) Backlog(ctx context.Context, split string, position *Position) 
 		return engine.Backlog{}, err
 	}
 	at := orStart(position)
-	var buffered *kgo.Record
+	var (
+		buffered *kgo.Record
+		held     bool
+	)
 	s.mu.Lock()
 	for _, f := range s.fetchers {
 		if buffered == nil {
 			buffered = f.buffered(partition, at.Offset)
 		}
+		held = held || f.held(partition)
 	}
 	s.mu.Unlock()
-	backlog, err := s.gauge.measure(ctx, partition, at, s.bounded, buffered)
+	backlog, err := s.gauge.measure(ctx, partition, at, s.bounded && at.End >= 0, buffered)
+	if held && !s.bounded { // records are on their way, so event time must wait for them
+		backlog.Tuples = max(backlog.Tuples, 1)
+	}
 	return backlog, s.topic.explain(err)
 }
 

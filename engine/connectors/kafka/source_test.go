@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -84,6 +85,46 @@ func TestMarkersAndAbortedRecordsAreNoLag(t *testing.T) {
 	commit(true)
 	r.awaitGroup("alerts", 9)
 	g.awaitValues("a", "b", "open")
+}
+
+func TestAPartitionBehindAnOpenTransactionIsNotIdle(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	end, s := r.begin("hung", "in", "aborted"), r.source()
+	r.send(0, "waiting")
+	g := r.read(s)
+	r.await("a backlog", func() bool { return r.backlog(s, 0, &Position{}).Tuples > 0 })
+	end(false)
+	g.awaitValues("waiting")
+	r.await("no backlog", func() bool { return r.backlog(s, 0, &Position{Offset: 3}) == engine.Backlog{} })
+}
+
+// A resumed is a source that starts from the positions of another.
+type resumed struct {
+	*source
+	from map[string]Position
+}
+
+func (s resumed) Start(context.Context, []string) (map[string]Position, error) { return s.from, nil }
+
+func TestABoundedReadGoesOnFromAnUnboundedOneToThePresentEnds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2)
+	from, err := r.source().Start(t.Context(), []string{"in/0"}) // as if the other were added later
+	must(t, err)
+	want := r.fill(10, 2)
+	r.read(resumed{r.source(Bounded()), from}).finishesWith(want...)
+}
+
+func TestAGroupThatRetentionHasOvertakenIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.fill(10, 1)
+	var offsets kadm.Offsets
+	offsets.AddOffset("in", 0, 2, -1)
+	must(t, r.admin.CommitAllOffsets(t.Context(), "old", offsets))
+	r.trim(4)
+	wantError(t, r.read(r.source(StartAtGroup("old"))).wait(), `group "old" is at offset 2`, "starts at 4", "StartAtEarliest")
 }
 
 func TestCheckpointsPassGaps(t *testing.T) {

@@ -114,6 +114,7 @@ type batch struct {
 	records []*kgo.Record
 	next    int64 // the end of the range, which may lie past markers, aborted records and gaps
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
+	held    bool  // an open transaction keeps later records back
 	err     error // why there is no more
 }
 
@@ -144,7 +145,7 @@ func (t topic) fetch(ctx context.Context, client *kgo.Client, id [16]byte, leade
 			read, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 				Offset: from[p.Partition], IsolationLevel: kgo.ReadCommitted(), Topic: t.name, Partition: p.Partition,
 			}, &p, decompressor, nil)
-			batches[p.Partition] = batch{read.Records, next, p.AbortedTransactions, read.Err}
+			batches[p.Partition] = batch{read.Records, next, p.AbortedTransactions, p.HighWatermark > p.LastStableOffset, read.Err}
 		}
 	}
 	return batches, nil

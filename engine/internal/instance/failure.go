@@ -155,7 +155,7 @@ func NewFailure(err error, secrets secret.Filter) *record.Failure {
 	f := &record.Failure{Time: time.Now(), Message: Clip(secrets.Hide(err.Error()), 2<<10)}
 	f.Stack = Clip(secrets.Hide(StackOf(err)), 16<<10)
 	_, damaged := errors.AsType[*checkpoint.DamagedError](err)
-	f.Fatal = damaged || errors.Is(err, ErrExpired) || errors.Is(err, ErrPositionLost)
+	f.Fatal = damaged || errors.Is(err, ErrTransactionLost) || errors.Is(err, ErrPositionLost)
 	return f
 }
 

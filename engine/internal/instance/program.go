@@ -158,8 +158,11 @@ func (e *Rejection) Unwrap() error { return e.Err }
 // ErrPositionLost says that a source no longer has the records at a position.
 var ErrPositionLost = errors.New("the position is lost")
 
-// ErrExpired says that a prepared transaction can never be committed.
-var ErrExpired = errors.New("the transaction has expired")
+// An Explainer is an operator that may know more about the error with which its task has failed.
+type Explainer interface{ Explain(error) error }
+
+// ErrTransactionLost says that a prepared transaction can never be committed.
+var ErrTransactionLost = errors.New("the transaction is lost")
 
 // ErrProcess says that an instance's process is of no more use. That is no tuple's fault, so no error policy applies.
 var ErrProcess = errors.New("its process has failed")

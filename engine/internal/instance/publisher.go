@@ -98,7 +98,7 @@ func (p *publisher) run() {
 				t.report(func(s *Status) { s.PublishError = "" })
 			}
 		case t.ctx.Err() != nil:
-		case errors.Is(err, ErrExpired):
+		case errors.Is(err, ErrTransactionLost):
 			t.fail(err)
 			return
 		default:

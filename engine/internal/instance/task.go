@@ -188,6 +188,9 @@ func (t *Task) Run(ctx context.Context) {
 		defer t.alarm.Stop()
 		defer context.AfterFunc(ctx, func() { t.env.due.Store(true) })()
 		if err := Guard(t.run); err != nil && ctx.Err() == nil {
+			if e, ok := t.operator.(Explainer); ok {
+				err = e.Explain(err)
+			}
 			t.fail(err)
 		}
 		t.Stopped()

@@ -134,6 +134,17 @@ func (c *Client) explain(op string, err error) error {
 	return c.process.Explain(err)
 }
 
+// Explain ends the process, and adds its last output, if an error is a [Violation] of its. Call does so for the rest.
+func (c *Client) Explain(err error) error {
+	if !errors.Is(err, errViolation) {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.broken = c.process.Explain(err)
+	return c.broken
+}
+
 // errorOf reverses ErrorMessage.
 func errorOf(m Message) error {
 	text, _ := m["message"].(string)
@@ -143,7 +154,7 @@ func errorOf(m Message) error {
 	case m["lost"] == true:
 		return &instance.Thrown{Message: text, Cause: instance.ErrPositionLost}
 	case m["expired"] == true:
-		return &instance.Thrown{Message: text, Cause: instance.ErrExpired}
+		return &instance.Thrown{Message: text, Cause: instance.ErrTransactionLost}
 	case m["reject"] == true:
 		return &instance.Rejection{Err: err, Late: m["late"] == true}
 	}
@@ -156,7 +167,7 @@ func ErrorMessage(err error) Message {
 	_, bad := errors.AsType[*instance.BadRecord](err)
 	return Message{
 		"op": "error", "message": err.Error(), "stack": instance.StackOf(err), "reject": rejected || bad, "late": rejected && rejection.Late,
-		"lost": errors.Is(err, instance.ErrPositionLost), "expired": errors.Is(err, instance.ErrExpired),
+		"lost": errors.Is(err, instance.ErrPositionLost), "expired": errors.Is(err, instance.ErrTransactionLost),
 	}
 }
 

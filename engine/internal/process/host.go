@@ -75,8 +75,8 @@ func Open(env *instance.Env, c Component, w Wiring) (_ instance.Operator, err er
 	}
 	h := &host{Wiring: w, env: env, client: client, held: map[int64]held{}, ballast: new(ballast)}
 	if err := instance.Guard(h.open); err != nil {
-		client.Close()
-		return nil, err
+		defer client.Close()
+		return nil, client.Explain(err)
 	}
 	polling, stop := context.WithCancel(env.Context)
 	h.stop = stop
@@ -97,6 +97,8 @@ func (h *host) open() error {
 	m := contextMessage(h.told)
 	m["op"], m["topology"], m["component"], m["index"], m["key_groups"] = "open", h.env.Topology(), described.Name, h.env.Index, described.KeyGroups
 	m["submission"], m["attempt"], m["task"] = id.Submission, id.Attempt, id.Self.ID
+	logical, _ := h.env.Plans()
+	m["replayed"] = logical.Replayed(logical.Index(described.Name))
 	var inputs []any
 	for i, in := range described.Inputs {
 		inputs = append(inputs, Message{"component": in.From, "stream": in.Stream, "fields": h.Inputs[i].Fields})
@@ -166,12 +168,14 @@ func (h *host) poll(ctx context.Context) {
 		})
 		if err != nil {
 			if ctx.Err() == nil {
-				h.env.Fail(err)
+				h.env.Fail(h.Explain(err))
 			}
 			return
 		}
 	}
 }
+
+func (h *host) Explain(err error) error { return h.client.Explain(err) }
 
 func (h *host) Tick() error  { return nil }
 func (h *host) Flush() error { return nil }

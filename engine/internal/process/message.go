@@ -114,8 +114,10 @@ func (c Column) runEnd(i, end int) int {
 
 // Violation fails the call at hand, for a message that the protocol does not allow.
 func Violation(format string, args ...any) {
-	instance.Refuse("%w: it does not follow the protocol: %s", instance.ErrProcess, fmt.Sprintf(format, args...))
+	instance.Refuse("%w: %w: %s", instance.ErrProcess, errViolation, fmt.Sprintf(format, args...))
 }
+
+var errViolation = errors.New("it does not follow the protocol")
 
 // A Conn carries messages.
 type Conn struct {

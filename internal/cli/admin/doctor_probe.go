@@ -183,6 +183,9 @@ func (e *examination) probeLog(ctx context.Context, container string) (lines []s
 	}
 	text, err := io.ReadAll(log)
 	for line := range strings.Lines(string(text)) {
+		if !strings.HasSuffix(line, "\n") && len(lines) > 0 {
+			break // it is still being written
+		}
 		if line = curlTiming.ReplaceAllString(strings.TrimSpace(line), ""); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}

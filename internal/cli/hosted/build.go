@@ -74,7 +74,7 @@ func build(t *topology, m manifest, dir string) (*engine.Topology, error) {
 
 func (c *component) options() []engine.Option {
 	options := []engine.Option{
-		engine.Resources(or(c.Resources.CPU, 0.1), or(c.Resources.RAM, 32<<20)),
+		engine.Resources(or(c.Resources.CPU, 0.1), or(c.Resources.Memory, 32<<20)),
 		engine.OnError(engine.ErrorPolicy{Retries: int(c.OnError.Retries), Backoff: c.OnError.Backoff, DeadLetter: c.OnError.DeadLetter}),
 		engine.Parallelism(or(c.Parallelism, 1)),
 	}
@@ -152,13 +152,13 @@ func (b *builder) addShell(c *component) {
 	if command.Dir = b.files; c.spout {
 		add = multilang.AddSpout
 	}
-	var outputs []multilang.Stream
+	var outputs []multilang.Output
 	for _, o := range c.Outputs {
-		outputs = append(outputs, multilang.Stream{Name: o.name, Fields: o.fields})
+		outputs = append(outputs, multilang.Output{Name: o.name, Fields: o.fields})
 	}
 	s := add(b.built, c.ID, command, outputs, c.options()...)
 	if c.Tick > 0 {
-		s.Tick(c.Tick)
+		s.SetTick(c.Tick)
 	}
 	b.offer(c, s)
 	b.feed[c.ID] = func(in input) { multilang.Feed(s, in) }
@@ -197,7 +197,7 @@ func (b *builder) addSink(c *component) {
 	if sink, err := c.sink.open(subscriptions[0].fields); err != nil {
 		b.file.Errorf(c.at("parameters"), "%s: %v", c.ID, err)
 	} else {
-		engine.AddSinkOfAll(b.built, c.ID, inputs, sink, c.options()...)
+		engine.AddMultiSink(b.built, c.ID, inputs, sink, c.options()...)
 	}
 }
 

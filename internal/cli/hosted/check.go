@@ -114,18 +114,19 @@ func (t *topology) checkSizes(c *component) {
 	if c.Parallelism != nil && c.KeyGroups != nil && *c.KeyGroups > 0 && *c.Parallelism > *c.KeyGroups {
 		t.file.Errorf(c.at("parallelism"), "%s has more instances than its %d key groups; raise keyGroups", c.ID, *c.KeyGroups)
 	}
-	t.checkResources(c.at("resources"), c.ID, c.Resources)
+	t.checkResources(c.at("resources"), "memory", c.ID, c.Resources)
 	if c.OnError.DeadLetter && !t.file.Has(yamlfile.Path{"deadLetters"}) {
 		t.file.Errorf(c.at("onError", "deadLetter"), "the dead letters of %s have nowhere to go; add deadLetters to the topology", c.ID)
 	}
 }
 
-func (t *topology) checkResources(path yamlfile.Path, id string, r resources) {
+// checkResources takes the key for memory, which is "ram" in Heron's settings.
+func (t *topology) checkResources(path yamlfile.Path, memory, id string, r resources) {
 	if r.CPU != nil && (*r.CPU <= 0 || *r.CPU > 1024) {
 		t.file.Errorf(below(path, "cpu"), "%s asks for %v cores; ask for more than 0, and at most 1024", id, *r.CPU)
 	}
-	if r.RAM != nil && *r.RAM < 1<<20 {
-		t.file.Errorf(below(path, "ram"), "%s asks for %d bytes of memory; give a size with its unit, such as 64MiB", id, *r.RAM)
+	if r.Memory != nil && *r.Memory < 1<<20 {
+		t.file.Errorf(below(path, memory), "%s asks for %d bytes of memory; give a size with its unit, such as 64MiB", id, *r.Memory)
 	}
 }
 

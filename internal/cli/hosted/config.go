@@ -143,13 +143,14 @@ func (s scope) applyGuarantee() {
 
 func (s scope) applyResources() {
 	var list []struct {
-		ID        string    `yaml:"id"`
-		Resources resources `yaml:",inline"`
-		Disk      string    `yaml:"disk"` // nothing reserves any
+		ID   string   `yaml:"id"`
+		CPU  *float64 `yaml:"cpu"`
+		RAM  *int64   `yaml:"ram,bytes"`
+		Disk string   `yaml:"disk"` // nothing reserves any
 	}
 	s.Config[keyResourceMap].Decode(&list)
 	for i, item := range list {
-		s.reserve(below(s.path, keyResourceMap, i), item.ID, item.Resources)
+		s.reserve(below(s.path, keyResourceMap, i), item.ID, resources{item.CPU, item.RAM})
 	}
 	s.eachPair(keyCPUMap, "count:0.5", func(text string) (resources, error) {
 		cores, err := strconv.ParseFloat(text, 64)
@@ -157,7 +158,7 @@ func (s scope) applyResources() {
 	})
 	s.eachPair(keyRAMMap, "count:268435456", func(text string) (resources, error) {
 		bytes, err := strconv.ParseInt(text, 10, 64)
-		return resources{RAM: &bytes}, err
+		return resources{Memory: &bytes}, err
 	})
 }
 
@@ -180,11 +181,11 @@ func (s scope) reserve(path yamlfile.Path, id string, r resources) {
 		s.file.Errorf(below(path, "id"), "there is no component %q%s", id, yamlfile.Suggest(id, s.ids()))
 		return
 	}
-	s.checkResources(path, id, r)
+	s.checkResources(path, "ram", id, r)
 	if c.Resources.CPU == nil {
 		c.Resources.CPU = r.CPU
 	}
-	if c.Resources.RAM == nil {
-		c.Resources.RAM = r.RAM
+	if c.Resources.Memory == nil {
+		c.Resources.Memory = r.Memory
 	}
 }

@@ -22,15 +22,16 @@ const (
 )
 
 type fileSource struct {
-	Path      string            `yaml:"path"`
-	Format    string            `yaml:"format"`
-	Fields    []string          `yaml:"fields"`
-	Types     map[string]string `yaml:"types"`
-	Follow    bool              `yaml:"follow"`
-	Match     string            `yaml:"match"`
-	SplitSize *int64            `yaml:"splitSize,bytes"`
-	Delimiter string            `yaml:"delimiter"`
-	Rate      string            `yaml:"rate"`
+	Path        string            `yaml:"path"`
+	Format      string            `yaml:"format"`
+	Fields      []string          `yaml:"fields"`
+	Types       map[string]string `yaml:"types"`
+	Follow      bool              `yaml:"follow"`
+	FollowWhole bool              `yaml:"followWhole"`
+	Match       string            `yaml:"match"`
+	SplitSize   *int64            `yaml:"splitSize,bytes"`
+	Delimiter   string            `yaml:"delimiter"`
+	Rate        string            `yaml:"rate"`
 
 	rate    workload.Rate
 	columns []file.Column
@@ -46,6 +47,9 @@ func (s *fileSource) check(p parameters) {
 	}
 	if s.Follow {
 		p.refuse("followed files are not cut into splits", "splitSize")
+		if s.FollowWhole {
+			p.refuse("follow is for files that grow", "followWhole")
+		}
 	}
 	if !p.format(&s.Format, linesFormat, jsonlFormat, csvFormat) {
 		return
@@ -71,7 +75,7 @@ func (s *fileSource) checkRate(p parameters) {
 	}
 	if err := s.rate.Set(s.Rate); err != nil {
 		p.errorf("rate", "rate: %v", err)
-	} else if s.Follow && len(s.rate) > 0 {
+	} else if (s.Follow || s.FollowWhole) && len(s.rate) > 0 {
 		p.refuse("followed files are read as they grow", "rate")
 	}
 }
@@ -121,6 +125,8 @@ func (s *fileSource) add(t *engine.Topology, id string, options []engine.Option)
 func (s *fileSource) options() (options []file.Option) {
 	if s.Follow {
 		options = append(options, file.Follow())
+	} else if s.FollowWhole {
+		options = append(options, file.FollowWhole())
 	}
 	if s.Match != "" {
 		options = append(options, file.Match(s.Match))

@@ -85,8 +85,8 @@ func below(path yamlfile.Path, steps ...any) yamlfile.Path {
 }
 
 type resources struct {
-	CPU *float64 `yaml:"cpu"`
-	RAM *int64   `yaml:"ram,bytes"`
+	CPU    *float64 `yaml:"cpu"`
+	Memory *int64   `yaml:"memory,bytes"`
 }
 
 type errorPolicy struct {

@@ -186,7 +186,7 @@ streams: [{from: in, to: slow}, {from: in, to: fast}]
 		}
 	}
 	in, slow, fast := read.Spouts[0], read.Bolts[0], read.Bolts[1]
-	got := []any{read.Guarantee, *in.Resources.CPU, *in.Resources.RAM, *slow.Resources.CPU, slow.Tick, fast.Tick}
+	got := []any{read.Guarantee, *in.Resources.CPU, *in.Resources.Memory, *slow.Resources.CPU, slow.Tick, fast.Tick}
 	if want := []any{"at-least-once", 0.5, int64(256e6), 2.0, 5 * time.Second, 20 * time.Millisecond}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -81,11 +81,11 @@ func (e Egret) moduleFiles(name string) (map[string][]byte, error) {
 	case e.Dir != "":
 		files["go.sum"], err = requireFolder(mod, e.Dir, os.DirFS(e.Dir))
 	default:
-		collect(files, sdkFolder, egret.Source())
+		collect(files, sdkFolder, egret.Files())
 		maps.DeleteFunc(files, func(name string, _ []byte) bool {
 			return strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") || strings.HasPrefix(name, sdkFolder+"/internal/cli/")
 		})
-		files["go.sum"], err = requireFolder(mod, "./"+sdkFolder, egret.Source())
+		files["go.sum"], err = requireFolder(mod, "./"+sdkFolder, egret.Files())
 	}
 	if err == nil {
 		files["go.mod"], err = mod.Format()

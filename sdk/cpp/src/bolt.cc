@@ -17,7 +17,11 @@ Anchor Bolt::hold() {
 }
 
 void Bolt::settle(Anchor tuple, bool failed) {
-  if (tuple.id != 0) settled_.emplace_back(tuple, failed);
+  if (tuple.id != 0) {
+    settled_.emplace_back(tuple, failed);
+  } else if (failed && replayed_) {
+    throw std::runtime_error("a tuple has failed that no spout replays by itself; to pass over it, throw Reject");
+  }
 }
 
 void Bolt::describe_kind(detail::Answer& done) const {
@@ -34,6 +38,7 @@ size_t Bolt::count_keys() const {
 bool Bolt::handle_request(const detail::Request& request, detail::Answer& done) {
   group_ = no_group;
   std::string_view op = request.op();
+  if (op == "open") replayed_ = request.get<bool>("replayed");
   if (op == "process") {
     auto began = std::chrono::steady_clock::now();
     process(request);

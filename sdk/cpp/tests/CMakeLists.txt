@@ -10,5 +10,9 @@ target_link_libraries(unit PRIVATE egret::egret Threads::Threads)
 set_target_properties(unit PROPERTIES UNITY_BUILD ON)
 add_test(NAME unit COMMAND unit)
 
+# The test that `egret init` writes.
+add_executable(template ../../../internal/cli/scaffold/templates/cpp/bolts_test.cc)
+target_link_libraries(template PRIVATE egret::egret)
+
 # The example and its benchmark, so that they are held to the same warnings.
 add_subdirectory(../../../bench/cpp bench)

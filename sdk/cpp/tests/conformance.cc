@@ -224,6 +224,8 @@ class Faulty : public egret::Bolt {
       _exit(3);
     } else if (text == "hang") {
       for (;;) pause();
+    } else if (text == "fail") {
+      fail(hold());
     } else if (text == "garbage") {
       dprintf(3, "nonsense");
     } else {

@@ -68,6 +68,7 @@ class BoltRunner(Runner):
 
     def on_open(self, request: Message) -> None:
         bolt = self.component
+        bolt._replayed = request.get("replayed", False)
         self.context._update(request)
         self.inputs = [self._input(given) for given in request.get("inputs") or ()]
         self.context._sources = {StreamId(i.stream, i.component): i.fields for i in self.inputs}

@@ -137,7 +137,7 @@ class Graph:
         return {"id": name, **what, "parallelism": spec.par} | _present(
             config=_config.for_engine(spec.config),
             keyGroups=spec.key_groups,
-            resources=_present(cpu=spec.cpu, ram=spec.ram),
+            resources=_present(cpu=spec.cpu, memory=spec.memory),
             onError=_present(retries=spec.retries, deadLetter=spec.dead_letter),
         )
 

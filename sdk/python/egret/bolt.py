@@ -34,6 +34,7 @@ class Bolt(Component):
     That key in a topology file, in Go or on the command line counts only if neither of those is set.
     """
 
+    _replayed = False  # a restore brings its tuples again, so none may be dropped
     _failed_in_vain = False
 
     def process(self, tup: Tuple) -> None:
@@ -65,12 +66,14 @@ class Bolt(Component):
             self._outbox.settle(tup.id, failed=False)
 
     def fail(self, tup: Tuple) -> None:
-        """Has the spout's `fail` called for the tuple's tree."""
+        """Has the spout's `fail` called for the tuple's tree. For a tuple that only a restore can replay, it raises."""
         if tup.id is not None:
             self._outbox.settle(tup.id, failed=True)
+        elif self._replayed:
+            raise RuntimeError("a tuple has failed that no spout replays by itself; to pass over it, raise Reject")
         elif not self._failed_in_vain:
             self._failed_in_vain = True
-            self.logger.warning("a failed tuple has no message id, so it is dropped; raise to have it replayed")
+            self.logger.warning("a failed tuple has no message id, so it is dropped")
 
     @staticmethod
     def is_tick(tup: Tuple) -> bool:

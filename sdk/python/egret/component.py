@@ -67,7 +67,7 @@ class ComponentSpec:
     """Arguments for the class, which may be any objects."""
     key_groups: int | None = None
     cpu: float | None = None
-    ram: int | str | None = None
+    memory: int | str | None = None
     """For each instance: bytes, or a size such as "256MiB"."""
     retries: int = 0
     """Further tries for a tuple whose `process` raises."""

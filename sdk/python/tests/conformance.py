@@ -5,7 +5,7 @@ import sys
 import time
 from collections import deque
 
-from egret import Backlog, BadRecord, Bolt, Idle, Reject, ReplayableSpout, Spout, StatefulComponent, Stream
+from egret import Backlog, BadRecord, Bolt, Idle, Reject, ReplayableSpout, Spout, StatefulComponent, Stream, _values
 from egret._blueprint import Blueprint
 from egret._serve import serve
 from egret.metrics import CountMetric
@@ -158,6 +158,12 @@ class Faulty(Bolt):
                 time.sleep(60)
         elif text == "garbage":
             os.write(3, b"nonsense")
+        elif text == "fail":
+            self.fail(tup)
+        elif text == "stray":
+            print("last words")
+            message = _values.encode([{"op": "emit", "stream": 9, "n": 0}])
+            os.write(3, len(message).to_bytes(4, "little") + message)
         else:
             self.emit([text], anchors=[tup])
         self.ack(tup)

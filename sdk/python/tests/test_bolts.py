@@ -41,6 +41,12 @@ class Emitting(unittest.TestCase):
         it.process([["abc"]])
         self.assertEqual(it.rows(), [("a",), ("b",), ("c",)])
 
+    def test_a_failed_tuple_without_an_id_is_dropped_only_if_no_restore_would_replay_it(self):
+        with self.assertLogs("it", "WARNING"):
+            Instance(bolt(Bolt.fail)).process([["a"]])
+        with self.assertRaisesRegex(RuntimeError, "raise Reject"):
+            Instance(bolt(Bolt.fail), replayed=True).process([["a"]])
+
     def test_a_mistake_names_the_stream_and_the_way_out(self):
         outputs = ["value", Stream(["n"], "aimed", direct=True)]
         for emit, words in [

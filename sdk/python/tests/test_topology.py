@@ -35,13 +35,13 @@ class Building(unittest.TestCase):
             dead_letters = FileSink("dead")
             words = Words.spec(par=2)
             counter = Count.spec(
-                "count", {words: Grouping.fields("word")}, key_groups=16, cpu=0.5, ram="64MiB", dead_letter=True
+                "count", {words: Grouping.fields("word")}, key_groups=16, cpu=0.5, memory="64MiB", dead_letter=True
             )
             drop = Discard().spec(inputs=[words["errors"]])
 
         description = WordCountTopology.builder()._describe()
         del description["files"]
-        count = {"keyGroups": 16, "resources": {"cpu": 0.5, "ram": "64MiB"}, "onError": {"deadLetter": True}}
+        count = {"keyGroups": 16, "resources": {"cpu": 0.5, "memory": "64MiB"}, "onError": {"deadLetter": True}}
         by_word = {"type": "FIELDS", "args": ["word"], "streamId": "default"}
         want = {
             "name": "WordCount",

@@ -30,8 +30,8 @@ class Bolt : public Component {
   // outside a State must write or emit them then, or lose them in a restore or a move.
   void on_flush(std::function<void()> flush) { flush_ = std::move(flush); }
 
-  // Takes charge of the tuple at hand, which must then be acked or failed before the message time-out. These do
-  // nothing for a tuple that does not derive from an acked spout.
+  // Takes charge of the tuple at hand, which must then be acked or failed before the message time-out. For a tuple
+  // that does not derive from an acked spout these do nothing, but fail throws if a restore would replay it.
   Anchor hold();
   void ack(Anchor tuple) { settle(tuple, false); }
   void fail(Anchor tuple) { settle(tuple, true); }
@@ -53,6 +53,7 @@ class Bolt : public Component {
   std::string save(size_t group) const;
   void load(size_t group, std::string_view shard);
 
+  bool replayed_ = false;
   std::chrono::nanoseconds tick_every_{};
   std::function<void()> tick_, flush_;
   std::map<std::string, detail::BasicState*, std::less<>> states_;
