@@ -2,17 +2,18 @@ package main
 
 import (
 	"fmt"
-	"io/fs"
-	"path/filepath"
+	"path"
 	"syscall"
 	"time"
+
+	"github.com/egret-stream/egret/internal/statemgr"
 )
 
 // growthTrials lists the trials that show how Egret's costs grow.
 func growthTrials() []trial {
 	return []trial{
-		{name: "1M keys, flat out", egret: throughput(2, "wordcount", "--vocabulary", "1000000")},
-		{name: "10M keys, flat out", egret: throughput(2, "wordcount", "--vocabulary", "10000000")},
+		{name: "1M keys, flat out", egret: filled(1e6)},
+		{name: "10M keys, flat out", egret: filled(1e7)},
 		{name: "1M keys, paced", egret: state(1e6)},
 		{name: "10M keys, paced", egret: state(1e7)},
 		{name: "10 instances in 2 containers", egret: width(10, 2)},
@@ -27,6 +28,18 @@ func growthTrials() []trial {
 	}
 }
 
+// filled measures the word count once its state has nearly every key. The text has five words for each, and so 99.3%.
+func filled(keys int) func(*lab) figures {
+	return func(l *lab) figures {
+		l.submit("wordcount", sized(2, 2), "--vocabulary", fmt.Sprint(keys))
+		l.await("the state to fill", func() bool {
+			l.sleep(time.Second)
+			return l.query(`sum(egret_state_keys) or vector(0)`) > 0.98*float64(keys)
+		})
+		return l.flatOut()
+	}
+}
+
 // state measures what keys cost in memory, in a checkpoint and in a rescale.
 func state(keys int) func(*lab) figures {
 	return func(l *lab) figures {
@@ -36,7 +49,11 @@ func state(keys int) func(*lab) figures {
 		l.catchUp(p)
 		l.sleep(l.warm)
 		p.Reset()
-		l.sleep(l.window)
+		last := l.status().Checkpoint
+		l.await("a whole checkpoint", func() bool {
+			l.sleep(time.Second)
+			return l.status().Checkpoint >= last+2
+		})
 		stall := p.Longest()
 		perKey := (l.liveHeap() - empty) / float64(p.Keys())
 		f := rescale(l, p)
@@ -83,17 +100,17 @@ func width(instances, containers int) func(*lab) figures {
 	}
 }
 
-// largestNode looks at the files that stand in for ZooKeeper's nodes, and hold the same bytes.
-func (l *lab) largestNode() (size float64) {
-	check(filepath.WalkDir(l.path("local", "state"), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil { // or else it has just been replaced
-				size = max(size, float64(info.Size()))
-			}
-		}
-		return err
-	}))
-	return size
+// largestNode looks at the nodes of local's state manager, which hold the same bytes as ZooKeeper's would.
+func (l *lab) largestNode() float64 {
+	state := must(statemgr.Open("file://"+l.path("local", "state"), statemgr.Credentials{}))
+	defer state.Close()
+	largest, top := 0, "topologies/default/default/wordcount"
+	for _, name := range append(must(state.List(l.ctx, top)), "") {
+		data, _, err := state.Get(l.ctx, path.Join(top, name))
+		check(err)
+		largest = max(largest, len(data))
+	}
+	return float64(largest)
 }
 
 func idle(l *lab) figures {

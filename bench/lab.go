@@ -126,6 +126,15 @@ func (l *lab) expectRestores(n int) {
 	}
 }
 
+// watch waits out the window. Checkpoints that had stalled would flatter any figure, so they must go on.
+func (l *lab) watch() {
+	before := l.status().Checkpoint
+	l.sleep(l.window)
+	if n := int(l.status().Checkpoint - before); n < int(l.window/checkpointInterval/2) {
+		check(fmt.Errorf("it has committed %d checkpoints in %v", n, l.window))
+	}
+}
+
 // query evaluates PromQL that gives one number.
 func (l *lab) query(format string, args ...any) float64 {
 	var series []control.Series

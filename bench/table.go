@@ -155,4 +155,28 @@ func printGrowth(out io.Writer, r results) {
 			title = ""
 		}
 	}
+	fmt.Fprintln(w)
+	median := func(trial, figure string) float64 {
+		if s := r.of(egret, trial)[figure]; len(s) > 0 {
+			return s.median()
+		}
+		return math.NaN()
+	}
+	more := func(figure string) float64 {
+		return median("1,000 instances in 2 containers", figure) - median("100 instances in 2 containers", figure)
+	}
+	for _, g := range []struct {
+		title        string
+		value, limit float64
+	}{
+		{"rescale pause, 10M keys over 1M", median("10M keys, paced", "rescale_pause_ms") / median("1M keys, paced", "rescale_pause_ms"), 2},
+		{"cores of an idle container", max(median("idle", "worker_cores"), median("idle", "master_cores")), 0.02},
+		{"bytes for each further channel", more("workers_rss_mib") * (1 << 20) / more("channels"), math.Inf(1)},
+	} {
+		if g.value > g.limit {
+			fmt.Fprintf(w, "%s\t%s\tMISSED %v\n", g.title, short(g.value), g.limit)
+		} else if !math.IsNaN(g.value) {
+			fmt.Fprintf(w, "%s\t%s\n", g.title, short(g.value))
+		}
+	}
 }

@@ -38,3 +38,15 @@ func TestPythonIsHeldToItsBareLoopAndTheOthersToFlink(t *testing.T) {
 		t.Errorf("got:\n%s", &out)
 	}
 }
+
+func TestAPauseThatGrowsWithTheStateIsAMiss(t *testing.T) {
+	r := results{}
+	r.add(egret, "1M keys, paced", figures{"rescale_pause_ms": 20})
+	r.add(egret, "10M keys, paced", figures{"rescale_pause_ms": 50})
+	r.add(egret, "idle", figures{"worker_cores": 0.01, "master_cores": 0.005})
+	var out strings.Builder
+	printGrowth(&out, r)
+	if want := "over 1M 2.5 MISSED 2 cores of an idle container 0.01"; !strings.HasSuffix(strings.Join(strings.Fields(out.String()), " "), want) {
+		t.Errorf("%q is not the end of:\n%s", want, &out)
+	}
+}

@@ -49,7 +49,7 @@ func (l *lab) flatOut() figures {
 	l.sleep(l.warm)
 	pids := withDescendants(l.pids())
 	cores := meter(pids...)
-	l.sleep(l.window)
+	l.watch()
 	f := figures{"cores": cores(), "peak_rss_mib": peakMemory(pids)}
 	for figure, component := range map[string]string{"words_per_s": "count", "results_per_s": "sink"} {
 		f[figure] = l.query(`sum(rate(egret_tuples_in_total{component=%q}[%dms]))`, component, l.window.Milliseconds())
@@ -97,7 +97,7 @@ func latency(l *lab) figures {
 	p := l.startTimed(sized(2, 2), 100_000, 500_000)
 	cores := meter(l.pids()...)
 	p.Reset()
-	l.sleep(l.window)
+	l.watch()
 	f := figures{
 		"longest_ms": milliseconds(p.Longest()), "p50_ms": milliseconds(p.Quantile(0.5)), "p99_ms": milliseconds(p.Quantile(0.99)),
 		"cores": cores(), "keys": float64(p.Keys()),
