@@ -26,6 +26,7 @@ test)
   fi
   build all
   .tools/cpp/tests/unit
+  .tools/cpp/tests/template
   ;;
 build)
   build "$2"

@@ -19,12 +19,10 @@ formatted() {
 }
 
 check formatted
-check go vet ./...
-check go vet -tags long ./...
 check bash scripts/cpp.sh lint
 check bash scripts/python.sh lint
 bash scripts/install.sh golangci-lint
-check golangci-lint run --allow-parallel-runners ./...
+check golangci-lint run --allow-parallel-runners ./... # which includes go vet
 bash scripts/install.sh js-linters
 check .tools/js/node_modules/.bin/tsc --project tracker/internal/ui
 check env NODE_PATH="$PWD/.tools/js/node_modules" .tools/js/node_modules/.bin/eslint tracker/internal/ui/static
