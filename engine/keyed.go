@@ -47,22 +47,22 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 		env, tuples, s := c.env, batch.Values.(*values[T]).tuples, c.state.(*state[K, S])
 		var hints [lookAhead]*entry[K, S]
 		for hashes := batch.Hashes; env.Next(); {
-			at := env.At
+			at := uint(env.At)
 			if at%lookAhead == 0 {
-				s.lookUp(&hints, hashes, at)
+				s.lookUp(&hints, hashes, int(at))
 			}
-			tuple, entry := tuples[at], hints[at%lookAhead]
-			key := keyOf(tuple)
+			key := keyOf(tuples[at])
+			hash, entry := hashes[at], hints[at%lookAhead]
 			if b.expiry > 0 {
-				s.timers.change(hashes[at], key, keepUntil, env.Time()+int64(b.expiry))
+				s.timers.change(hash, key, keepUntil, env.Time()+int64(b.expiry))
 			}
-			if entry == nil || !entry.is(hashes[at], key) {
+			if entry == nil || !entry.is(hash, key) {
 				var moved bool
-				if entry, moved = s.prepare(hashes[at], key); moved {
+				if entry, moved = s.prepare(hash, key); moved {
 					clear(hints[:])
 				}
 			}
-			if err := handle(c, &entry.state, tuple); err != nil {
+			if err := handle(c, &entry.state, tuples[at]); err != nil {
 				return err
 			}
 		}

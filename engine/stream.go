@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/egret-stream/egret/engine/internal/instance"
+	"github.com/egret-stream/egret/engine/internal/prefetch"
 	"github.com/egret-stream/egret/engine/internal/process"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 	"github.com/egret-stream/egret/internal/plan"
@@ -127,6 +128,8 @@ func (v *values[T]) Reserve(n int) unsafe.Pointer {
 	v.tuples = slices.Grow(v.tuples[:0], n)
 	return unsafe.Pointer(unsafe.SliceData(v.tuples))
 }
+
+func (v *values[T]) Prefetch(n int) { prefetch.ForWriting(v.tuples[:n]) }
 
 func (v *values[T]) Decode(from []byte, n int) error {
 	v.tuples = slices.Grow(v.tuples[:0], n)[:n]

@@ -31,6 +31,8 @@ func (d *decoder) decode(prog *program, b []byte, base unsafe.Pointer, n int) (_
 	steps := prog.steps
 	if len(steps) == 0 {
 		return b, nil
+	} else if prog.isText() {
+		return decodeTexts(b, unsafe.Slice((*string)(base), n))
 	}
 	for i := range uintptr(n) {
 		for _, s := range steps {
@@ -75,6 +77,25 @@ func (d *decoder) decode(prog *program, b []byte, base unsafe.Pointer, n int) (_
 		}
 	}
 	return b, nil
+}
+
+func decodeTexts(b []byte, texts []string) ([]byte, error) {
+	at := 0
+	for i := range texts {
+		size, width := uint64(0), 1
+		if at < len(b) && b[at] < 0x80 {
+			size = uint64(b[at])
+		} else if size, width = binary.Uvarint(b[at:]); width <= 0 {
+			return nil, varintError(width)
+		}
+		if at += width; size > uint64(len(b)-at) {
+			return nil, errShort
+		} else if size > 0 {
+			texts[i] = unsafe.String(&b[at], size)
+		}
+		at += int(size)
+	}
+	return b[at:], nil
 }
 
 func (d *decoder) decodeOther(s step, b []byte, p unsafe.Pointer) ([]byte, error) {

@@ -15,6 +15,11 @@ func (prog *program) append(b []byte, base unsafe.Pointer, n, depth int) []byte 
 	steps := prog.steps
 	if len(steps) == 0 {
 		return b
+	} else if prog.isText() {
+		for _, s := range unsafe.Slice((*string)(base), n) {
+			b = appendString(b, s)
+		}
+		return b
 	}
 	for i := range uintptr(n) {
 		for _, s := range steps {
@@ -84,6 +89,11 @@ func (s step) appendComposite(b []byte, p unsafe.Pointer, depth int) []byte {
 		data := s.marshal(p)
 		return append(binary.AppendUvarint(b, uint64(len(data))), data...)
 	}
+}
+
+// isText reports whether a value is one string and nothing else, as words, lines and rows are.
+func (prog *program) isText() bool {
+	return len(prog.steps) == 1 && prog.steps[0].op == opString && prog.stride == unsafe.Sizeof("")
 }
 
 func appendString(b []byte, s string) []byte {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/egret-stream/egret/engine/internal/prefetch"
 	"github.com/egret-stream/egret/engine/internal/stmgr"
 )
 
@@ -22,6 +23,7 @@ type Lane struct {
 	timed bool
 
 	batch   *stmgr.Batch
+	last    int  // tuples in the batch before
 	listed  bool // in outputs.open
 	channel *stmgr.Channel
 	route   *Route
@@ -78,6 +80,11 @@ func (l *Lane) open() bool {
 		b.Times = slices.Grow(b.Times, l.room)
 	}
 	l.batch, l.values, l.origins, l.hashes = b, b.Values.Reserve(l.room), unsafe.SliceData(b.Origins), unsafe.SliceData(b.Hashes)
+	// A recycled batch has left the cache. Fetched at once, it costs a fraction of what a miss at each store would.
+	likely := min(l.last, l.room)
+	b.Values.Prefetch(likely)
+	prefetch.ForWriting(b.Origins[:likely])
+	prefetch.ForWriting(b.Hashes[:min(likely, cap(b.Hashes))])
 	if !l.listed {
 		l.listed, r.out.open = true, append(r.out.open, l)
 	}
@@ -90,7 +97,7 @@ func (l *Lane) send() {
 	if b.Values.Resize(n); len(l.route.byGroup) > 0 {
 		b.Hashes = b.Hashes[:n]
 	}
-	*l = Lane{timed: l.timed, listed: l.listed, channel: l.channel, route: l.route}
+	*l = Lane{timed: l.timed, last: n, listed: l.listed, channel: l.channel, route: l.route}
 	out.told.Idle = out.told.Idle && !l.timed // as the receiver will conclude
 	out.sent[l.route.to] += uint64(n)
 	out.scratch = l.channel.Send(b, out.scratch)

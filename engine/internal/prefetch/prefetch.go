@@ -7,3 +7,8 @@ package prefetch
 //
 //go:noescape
 func Addresses(addresses []uintptr)
+
+// lines does the same for a range that is about to be written.
+//
+//go:noescape
+func lines(start, size uintptr)

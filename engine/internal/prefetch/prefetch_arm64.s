@@ -15,3 +15,18 @@ next:
 
 done:
 	RET
+
+TEXT ·lines(SB), NOSPLIT, $0-16
+	MOVD start+0(FP), R0
+	MOVD size+8(FP), R1
+	ADD  R0, R1
+
+next:
+	CMP  R1, R0
+	BHS  done
+	PRFM (R0), PSTL1KEEP
+	ADD  $64, R0
+	B    next
+
+done:
+	RET

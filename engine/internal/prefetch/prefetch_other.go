@@ -4,3 +4,5 @@ package prefetch
 
 // Addresses does nothing on this processor.
 func Addresses([]uintptr) {}
+
+func lines(_, _ uintptr) {}

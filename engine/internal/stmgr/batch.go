@@ -35,6 +35,7 @@ type Values interface {
 	Copy(from Values, i, end int)    // appends some tuples
 	Rows() []schema.Values           // the tuples themselves if they are rows, and otherwise nil
 	Reserve(n int) unsafe.Pointer    // gives the start of room for n tuples
+	Prefetch(n int)                  // the start of that room
 	Resize(n int)                    // within that room
 }
 

@@ -28,6 +28,7 @@ func (o *octets) Copy(from Values, i, end int) {
 	o.tuples = append(o.tuples, from.(*octets).tuples[i:end]...)
 }
 
+func (o *octets) Prefetch(int)               {}
 func (o *octets) Reserve(int) unsafe.Pointer { panic("only lanes reserve") }
 
 func (o *octets) Decode(from []byte, n int) error {
