@@ -45,22 +45,22 @@ func HandleKeyed[K comparable, S, T any](b *KeyedBolt[K, S], input Keyed[K, T], 
 	keyOf := input.key
 	subscribe(b.component, input.grouped, func(c *Context, batch *stmgr.Batch) error {
 		env, tuples, s := c.env, batch.Values.(*values[T]).tuples, c.state.(*state[K, S])
-		var hints [lookAhead]*entry[K, S]
 		for hashes := batch.Hashes; env.Next(); {
 			at := uint(env.At)
 			if at%lookAhead == 0 {
-				s.lookUp(&hints, hashes, int(at))
+				s.prefetch(hashes, int(at))
 			}
 			key := keyOf(tuples[at])
-			hash, entry := hashes[at], hints[at%lookAhead]
+			hash := hashes[at]
 			if b.expiry > 0 {
 				s.timers.change(hash, key, keepUntil, env.Time()+int64(b.expiry))
 			}
+			var entry *entry[K, S]
+			if group := plan.KeyGroup(hash, len(s.tables)); !env.Sealed(group) && !env.Tentative {
+				entry = s.tables[group].likely(hash)
+			}
 			if entry == nil || !entry.is(hash, key) {
-				var moved bool
-				if entry, moved = s.prepare(hash, key); moved {
-					clear(hints[:])
-				}
+				entry = s.prepare(hash, key)
 			}
 			if err := handle(c, &entry.state, tuples[at]); err != nil {
 				return err

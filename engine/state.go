@@ -55,7 +55,7 @@ func (s *state[K, S]) NextTimer() (at int64, ok bool) {
 
 func (s *state[K, S]) Fire() error {
 	return s.timers.fire(s.delete, func(hash uint64, key K, at int64) error {
-		e, _ := s.prepare(hash, key)
+		e := s.prepare(hash, key)
 		return s.bolt.onTimer(s.c, key, &e.state, at)
 	})
 }

@@ -38,30 +38,19 @@ func (a *amendments) has(slot int) bool {
 	return a.slots != nil && a.slots[slot/64]&(1<<(slot%64)) != 0
 }
 
-// lookAhead is how many tuples' entries are looked up together.
-const lookAhead = 16
+// lookAhead is how many tuples' entries are fetched together.
+const lookAhead = 8
 
-// lookUp finds the likely entries of the tuples from a position on, where those can be written to as they are, and
-// starts to bring the entries after them into the cache. Met one by one, between calls of the user's code, the misses
-// would be most of a tuple's cost. In loops that do nothing else, the processor overlaps them.
-func (s *store[K, S]) lookUp(hints *[lookAhead]*entry[K, S], hashes []uint64, at int) {
-	if s.env.Tentative {
-		return
-	}
+// prefetch starts to bring into the cache the entries of the tuples after those that are next. Met one by one, between
+// calls of the user's code, the misses would be most of a tuple's cost. Asked for together, they overlap.
+func (s *store[K, S]) prefetch(hashes []uint64, at int) {
 	var homes [2 * lookAhead]uintptr
 	tables, end := s.tables, min(at+lookAhead, len(hashes))
-	later := hashes[at+min(at, end-at) : min(end+lookAhead, len(hashes))] // at the start, these tuples too
+	later := hashes[at+min(at, end-at) : min(end+lookAhead, len(hashes))] // at the start, the next too
 	for i, hash := range later {
 		homes[i] = tables[plan.KeyGroup(hash, len(tables))].home(hash)
 	}
 	prefetch.Addresses(homes[:len(later)])
-	for i, hash := range hashes[at:end] {
-		if group := plan.KeyGroup(hash, len(tables)); s.env.Sealed(group) {
-			hints[i] = nil
-		} else {
-			hints[i] = tables[group].likely(hash)
-		}
-	}
 }
 
 func (s *store[K, S]) table(hash uint64) *table[K, S] {
@@ -71,7 +60,7 @@ func (s *store[K, S]) table(hash uint64) *table[K, S] {
 }
 
 // prepare gives a key's entry, which it adds if need be, once it is safe to write to. That may move others.
-func (s *store[K, S]) prepare(hash uint64, key K) (_ *entry[K, S], moved bool) {
+func (s *store[K, S]) prepare(hash uint64, key K) *entry[K, S] {
 	group := plan.KeyGroup(hash, len(s.tables))
 	t := &s.tables[group]
 	if s.env.Tentative {
@@ -80,10 +69,9 @@ func (s *store[K, S]) prepare(hash uint64, key K) (_ *entry[K, S], moved bool) {
 		s.env.Amend(group, func() bool { return s.amend(group, hash, key) })
 	}
 	if e := t.find(hash, key); e != nil {
-		return e, false
+		return e
 	}
-	moved = t.full()
-	return t.insert(hash, t.keep(s.keys, key)), moved
+	return t.insert(hash, t.keep(s.keys, key))
 }
 
 func (s *store[K, S]) delete(hash uint64, key K) {

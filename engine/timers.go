@@ -95,7 +95,7 @@ func (t *timers[K]) change(hash uint64, key K, by edit, at int64) {
 		t.env.Defer(func() { t.change(hash, key, by, at) }, nil)
 		return
 	}
-	e, _ := t.prepare(hash, key)
+	e := t.prepare(hash, key)
 	if !e.state.queued.ok {
 		e.state.Expires = stmgr.End // it is new
 	}
@@ -155,7 +155,7 @@ func (t *timers[K]) fire(expire func(hash uint64, key K), run func(hash uint64, 
 	if e := t.tables[group].find(a.hash, a.key); e == nil || e.state.queued.at != a.at {
 		return nil
 	}
-	e, _ := t.prepare(a.hash, a.key)
+	e := t.prepare(a.hash, a.key)
 	s := &e.state
 	s.queued.ok = false
 	switch {
