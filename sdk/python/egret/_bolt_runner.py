@@ -10,7 +10,7 @@ from itertools import repeat
 from operator import length_hint
 from typing import Any, Callable, NamedTuple
 
-from . import _columns, _shards
+from . import _columns, _plain_emits, _shards
 from ._blueprint import Blueprint
 from ._channel import Message, Send
 from ._runner import Runner, overrides
@@ -44,8 +44,10 @@ class BoltRunner(Runner):
         self.shards: Shards | None = None
         self.polls = self._tick_seconds(blueprint.config) is None
         self.last_tick = time.monotonic()
+        self.process: Callable[[Tuple], None] = self.component.process
+        self.short_cut = self.outbox.short_cut()
         if not overrides(self.component, Bolt, "emit"):
-            self.component.emit = self.outbox.short_cut()  # type: ignore[method-assign]
+            self.component.emit = self.short_cut  # type: ignore[method-assign]
 
     def _tick_seconds(self, config: Mapping[str, Any]) -> float | None:
         seconds = self.component.tick_interval
@@ -79,6 +81,10 @@ class BoltRunner(Runner):
             bolt.init_state(self.shards)
         self.initialize()
         self._check_state("use another name")
+        self.process = bolt.process
+        if bolt.emit is self.short_cut:
+            width, values = self.outbox.plain()
+            self.process = _plain_emits.bypass(bolt.process, width, values.extend)
 
     def _check_state(self, advice: str = "to empty it, call self.state.clear()") -> None:
         bolt = self.component
@@ -142,7 +148,7 @@ class BoltRunner(Runner):
 
     def _run(self, tuples: Iterable[Tuple], states: list[State]) -> None:
         bolt: Any = self.component
-        process = bolt.process
+        process = self.process
         if states:
             for tup, bolt.state in zip(tuples, states):
                 process(tup)

@@ -85,11 +85,14 @@ class Outbox:
         output.values += tup
         self.emitted += 1
 
+    def plain(self) -> tuple[int, list[Any]]:
+        """Gives the default stream's number of fields and its values, or -1 if it takes no plain tuples."""
+        output = self._outputs.get(DEFAULT)
+        return (output.width, output.values) if output and not output.stream.direct else (-1, [])
+
     def short_cut(self) -> Callable[..., None]:
         """Gives a bolt's `emit`, which does next to nothing for a plain tuple on the default stream."""
-        general, output = self.emit, self._outputs.get(DEFAULT)
-        width = output.width if output and not output.stream.direct else -1
-        values = output.values if output else []
+        general, (width, values) = self.emit, self.plain()
 
         def emit(
             tup: Sequence[Any],
