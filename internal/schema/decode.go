@@ -82,9 +82,10 @@ func (d *decoder) decode(prog *program, b []byte, base unsafe.Pointer, n int) (_
 func decodeTexts(b []byte, texts []string) ([]byte, error) {
 	at := 0
 	for i := range texts {
-		size, width := uint64(0), 1
+		var size uint64
+		var width int
 		if at < len(b) && b[at] < 0x80 {
-			size = uint64(b[at])
+			size, width = uint64(b[at]), 1
 		} else if size, width = binary.Uvarint(b[at:]); width <= 0 {
 			return nil, varintError(width)
 		}
