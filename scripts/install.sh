@@ -24,9 +24,10 @@ from_conda_forge() { # NAME VERSION [PROGRAM]
     mkdir -p "$tools/bin" && ln -sf "../$1/bin/${3:-$1}" "$tools/bin/${3:-$1}"
 }
 
-from_debian() { # PACKAGE
+from_debian() ( # PACKAGE
   have apt-get || return
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  flock 9 # apt-get does not wait for another's update, and would then find no package
+  apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
   if [ "$(id -u)" != 0 ]; then
     sudo -n true 2>/dev/null || return
     apt=(sudo -n "${apt[@]}")
@@ -34,7 +35,7 @@ from_debian() { # PACKAGE
   echo "Installing $1 with apt-get"
   "${apt[@]}" update # one unreachable source fails this, and the package may be in another
   "${apt[@]}" install -y --no-install-recommends "$1" >/dev/null
-}
+) 9<scripts/install.sh
 
 # Debian starts a server as it installs it, on every interface, and again at each boot. The tests start their own.
 from_debian_without_service() ( # PACKAGE [SERVICE]
