@@ -127,7 +127,7 @@ func (d *boltDriver) gather() (*stmgr.Batch, error) {
 			break
 		}
 		if later, err = d.receive(); later != nil {
-			b.Append(later)
+			b = stmgr.Join(b, later)
 		}
 	}
 	return b, err

@@ -17,7 +17,7 @@ func (h *host) unpack(m Message) *emitted {
 		Violation("%q of %d tuples on stream %d of %d is not possible here", m.Op(), n, stream, len(h.Outputs))
 	}
 	out := h.Outputs[stream]
-	batch := out.Pool.Get()
+	batch := out.Pool.Bulk.Get()
 	if err := h.layout.unpack(batch.Values, out.Fields, Get[[]byte](m, "tuples"), n); err != nil {
 		Violation("on stream %q, %v", h.env.Plan().Outputs[stream].Name, err)
 	}

@@ -77,13 +77,23 @@ type Handoff struct {
 }
 
 // A Pool recycles the batches of one stream.
-type Pool struct{ batches sync.Pool }
+type Pool struct {
+	// Bulk is for batches that are many times the size of a channel's. Mixed with the others, they would in time have
+	// replaced them all, and each would keep alive what it has held beyond its present length.
+	Bulk *Pool
+
+	batches sync.Pool
+}
 
 // NewPool makes a pool for the stream whose columns come from newValues.
 func NewPool(newValues func() Values) *Pool {
-	p := new(Pool)
-	p.batches.New = func() any { return &Batch{Values: newValues(), pool: p} }
-	return p
+	bulk := new(Pool)
+	usual := &Pool{Bulk: bulk}
+	bulk.Bulk = bulk
+	for _, p := range []*Pool{usual, bulk} {
+		p.batches.New = func() any { return &Batch{Values: newValues(), pool: p} }
+	}
+	return usual
 }
 
 // Get gives an empty batch.
@@ -114,8 +124,19 @@ func Partition[L comparable](b *Batch, label func(i int) L) map[L]*Batch {
 	return parts
 }
 
-// Append adds the tuples of a later batch for the same input, and recycles that.
-func (b *Batch) Append(later *Batch) {
+// Join gives one batch with the tuples of two for the same input, and takes over both.
+func Join(first, later *Batch) *Batch {
+	joined := first
+	if bulk := first.pool.Bulk; first.pool != bulk {
+		joined = bulk.Get()
+		joined.Input, joined.From = first.Input, first.From
+		joined.absorb(first)
+	}
+	joined.absorb(later)
+	return joined
+}
+
+func (b *Batch) absorb(later *Batch) {
 	for _, a := range later.Anchors {
 		b.Anchors = append(b.Anchors, Anchor{b.Len() + a.Tuple, a.Ack})
 	}

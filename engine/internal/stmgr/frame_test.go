@@ -222,14 +222,27 @@ func TestOriginsSurviveStepsOfEverySize(t *testing.T) {
 	}
 }
 
-func TestAnAppendedBatchKeepsItsAnchorsOnTheirTuples(t *testing.T) {
+func TestAJoinedBatchKeepsItsAnchorsOnTheirTuples(t *testing.T) {
 	pool := newOctets()
-	b := sampleBatch(pool)
-	b.Append(sampleBatch(pool))
+	b := Join(sampleBatch(pool), sampleBatch(pool))
 	if got := string(b.Values.(*octets).tuples); got != "abab" || b.Len() != 4 || len(b.Hashes) != 4 || len(b.Times) != 4 || b.Size != 4 {
 		t.Errorf("the batch is %q, %+v", got, b)
 	}
 	if len(b.Anchors) != 2 || b.Anchors[0].Tuple != 1 || b.Anchors[1].Tuple != 3 {
 		t.Errorf("the anchors are %+v", b.Anchors)
+	}
+}
+
+func TestJoiningNeverEnlargesTheBatchesOfChannels(t *testing.T) {
+	pool := newOctets()
+	b := sampleBatch(pool)
+	for range 100 {
+		b = Join(b, sampleBatch(pool))
+	}
+	b.Recycle()
+	for range 200 {
+		if room := cap(pool.Get().Origins); room > 8 {
+			t.Fatalf("a batch for 2 tuples has room for %d", room)
+		}
 	}
 }
