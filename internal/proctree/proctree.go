@@ -1,10 +1,9 @@
-// Package proctree finds the processes that a process has started. Only Linux tells.
+// Package proctree finds the threads and processes that a process has started. Only Linux tells.
 package proctree
 
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -12,9 +11,8 @@ import (
 // Descendants gives a process's children, theirs, and so on, each before its own. One that starts or ends meanwhile
 // may be left out.
 func Descendants(pid int) (pids []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)) // the pattern is well formed
-	for _, name := range lists {
-		list, _ := os.ReadFile(name) // the thread may have ended
+	for _, thread := range Threads(pid) {
+		list, _ := os.ReadFile(thread + "/children") // the thread may have ended
 		for field := range strings.FieldsSeq(string(list)) {
 			if child, err := strconv.Atoi(field); err == nil {
 				pids = append(append(pids, child), Descendants(child)...)
@@ -22,4 +20,15 @@ func Descendants(pid int) (pids []int) {
 		}
 	}
 	return pids
+}
+
+// Threads gives the folder of each of a process's threads. A pattern for their files would list every folder, which
+// costs many times what reading the files does.
+func Threads(pid int) (folders []string) {
+	parent := fmt.Sprintf("/proc/%d/task/", pid)
+	threads, _ := os.ReadDir(parent) // the process may have ended
+	for _, thread := range threads {
+		folders = append(folders, parent+thread.Name())
+	}
+	return folders
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -73,10 +72,9 @@ func cpuTime(descendants []int) (total time.Duration) {
 func (u *usage) addWait(pids []int) {
 	waited := make(map[string]time.Duration, len(u.waited))
 	for _, pid := range pids {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid)) // the pattern is well formed
-		for _, name := range threads {
+		for _, name := range proctree.Threads(pid) {
 			var running, waiting time.Duration
-			if scanFile(name, &running, &waiting) {
+			if scanFile(name+"/schedstat", &running, &waiting) {
 				u.wait, waited[name] = u.wait+max(waiting-u.waited[name], 0), waiting
 			}
 		}
