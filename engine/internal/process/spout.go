@@ -107,7 +107,7 @@ func (r *reader) fetch() error {
 	if err != nil {
 		return err
 	}
-	r.answer, r.positions, r.record, r.emits = answer, Get[[]any](answer, "positions"), 0, r.emits[:0]
+	r.answer, r.positions, r.record, r.emits = answer, positionsOf(answer), 0, r.emits[:0]
 	first := 0
 	for _, m := range answers {
 		e := r.unpack(m)
@@ -120,6 +120,21 @@ func (r *reader) fetch() error {
 		r.emits = append(r.emits, e)
 	}
 	return nil
+}
+
+// positionsOf gives the positions in an answer to a read, in either of their forms.
+func positionsOf(answer Message) []any {
+	offsets := Column{Get[[]byte](answer, "offsets"), 8}
+	if len(offsets.data) == 0 {
+		return Get[[]any](answer, "positions")
+	} else if len(offsets.data)%offsets.size != 0 {
+		Violation(`"offsets" has %d bytes, and each takes %d`, len(offsets.data), offsets.size)
+	}
+	positions := make([]any, len(offsets.data)/offsets.size)
+	for i := range positions {
+		positions[i] = offsets.At(i, 0)
+	}
+	return positions
 }
 
 // record gives the record that a spout's tuple is of.

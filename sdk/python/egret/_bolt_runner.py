@@ -144,7 +144,7 @@ class BoltRunner(Runner):
         # A window's process cannot fail halfway, and to copy its tuples for each new one would take quadratic time.
         if request.get("tentative") and not isinstance(self.component, WindowBolt):
             return [Journal(by_group[groups[0]])]
-        return list(map(by_group.__getitem__, groups))
+        return [by_group[group] for group in groups]
 
     def _run(self, tuples: Iterable[Tuple], states: list[State]) -> None:
         bolt: Any = self.component

@@ -36,13 +36,24 @@ def _smallest_form(column: Sequence[Any]) -> tuple[int, bytes | bytearray]:
             text = "\0".join(column)
             if text.count("\0") == len(column) - 1:
                 return STRINGS, text.encode("utf-8", _values.TEXT_ERRORS)
-    # The types are compared because struct would take True for 1, and 1 for 1.0.
-    elif kind in (int, float) and countOf(map(type, column), kind) == len(column):
-        if kind is float:
-            return FLOATS, pack_numbers("d", column)
-        with suppress(struct.error):  # one is too large
-            return INTEGERS, pack_numbers("q", column)
+    elif kind is float and _all_are(float, column):
+        return FLOATS, pack_numbers("d", column)
+    elif kind is int and (packed := pack_integers(column)):
+        return INTEGERS, packed
     return TAGGED, _values.encode(column)
+
+
+def pack_integers(values: Sequence[Any]) -> bytes:
+    """Gives nothing unless all are integers of 64 bits."""
+    try:
+        return pack_numbers("q", values) if _all_are(int, values) else b""
+    except struct.error:  # one is too large
+        return b""
+
+
+def _all_are(kind: type, values: Sequence[Any]) -> bool:
+    """Compares types, because struct would take True for 1, and 1 for 1.0."""
+    return countOf(map(type, values), kind) == len(values)
 
 
 def decode(data: bytes, n: int) -> list[Sequence[Any]]:

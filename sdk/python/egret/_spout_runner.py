@@ -11,6 +11,7 @@ from typing import Any
 
 from ._blueprint import Blueprint
 from ._channel import Message, Send
+from ._columns import pack_integers
 from ._runner import Runner, overrides
 from ._values import TEXT_ERRORS
 from .spout import BadRecord, Idle, Read, ReplayableSpout, Spout
@@ -158,7 +159,8 @@ class ReplayableSpoutRunner(Runner):
             raise
         if positions:
             split.position = positions[-1]
-        return {"positions": positions, **outcome}
+        offsets = pack_integers(positions)
+        return {"offsets": offsets, **outcome} if offsets else {"positions": positions, **outcome}
 
     def _read(self, records: Iterator[Read], most: int, positions: list[Any]) -> Message:
         """Emits records, adds their positions, and says why it has stopped."""

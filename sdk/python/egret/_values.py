@@ -91,11 +91,7 @@ def _put(out: bytearray, value: Any, depth: int) -> None:
     elif isinstance(value, (list, tuple)):
         _put_start(out, LIST, len(value), depth)
         for item in value:
-            if type(item) is int and 0 <= item < 2**63:  # as a spout's positions mostly are, so it pays to save calls
-                out.append(INTEGER)
-                _put_varint(out, 2 * item)
-            else:
-                _put(out, item, depth + 1)
+            _put(out, item, depth + 1)
     elif isinstance(value, (dict, Mapping)):
         _put_start(out, MAP, len(value), depth)
         for key, item in value.items():

@@ -1,9 +1,14 @@
+import struct
 import unittest
 from unittest import mock
 
 from support import Instance
 
 from egret import BadRecord, Idle, ReplayableSpout, Spout, StatefulComponent
+
+
+def offsets(*numbers):
+    return struct.pack(f"<{len(numbers)}q", *numbers)
 
 
 class Numbers(Spout):
@@ -82,7 +87,7 @@ class AckedSpouts(unittest.TestCase):
 class ReplayableSpouts(unittest.TestCase):
     def test_it_reads_on_from_a_position_to_the_end(self):
         it, read = reading(Scripted("a", "b", "c"), position=1)
-        self.assertEqual([read(), read()], [{"positions": [2]}, {"positions": [3]}])
+        self.assertEqual([read(), read()], [{"offsets": offsets(2)}, {"offsets": offsets(3)}])
         self.assertEqual((read(), it.rows()), ({"positions": [], "ended": True}, [("b",), ("c",)]))
 
     def test_a_position_that_is_changed_in_place_is_kept_as_it_was(self):
@@ -104,10 +109,15 @@ class ReplayableSpouts(unittest.TestCase):
         self.assertRaises(OSError, read)
         self.assertEqual((read()["positions"], it.rows()), ([{"at": [3]}], [(1,), (2,), (3,)]))
 
+    def test_positions_that_would_not_come_back_the_same_are_no_offsets(self):
+        for position in (True, 1.0, 2**63):
+            _, read = reading(Scripted(BadRecord("", "", position)))
+            self.assertEqual(repr(read()["positions"]), repr([position]))
+
     def test_an_error_loses_and_repeats_no_record(self):
         spout = Scripted("a", OSError("gone"), "b")
         it, read = reading(spout)
-        self.assertEqual(read(10), {"positions": [1]})
+        self.assertEqual(read(10), {"offsets": offsets(1)})
         self.assertRaisesRegex(OSError, "gone", read)
         read()
         self.assertEqual((it.rows(), spout.starts), ([("a",), ("b",)], [None, 1]))
@@ -115,7 +125,7 @@ class ReplayableSpouts(unittest.TestCase):
     def test_idleness_and_bad_records_are_passed_on(self):
         _, read = reading(Scripted(Idle(), BadRecord(b"{\xff", "not JSON", 9)))
         self.assertEqual(read(), {"positions": [], "idle": True})
-        self.assertEqual(read(), {"positions": [9], "bad": {"record": "{\udcff", "message": "not JSON"}})
+        self.assertEqual(read(), {"offsets": offsets(9), "bad": {"record": "{\udcff", "message": "not JSON"}})
 
     def test_a_record_without_a_position_is_refused(self):
         _, read = reading(Scripted(["a"]))
