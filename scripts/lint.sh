@@ -22,7 +22,8 @@ check formatted
 check bash scripts/cpp.sh lint
 check bash scripts/python.sh lint
 bash scripts/install.sh golangci-lint
-check golangci-lint run --allow-parallel-runners ./... # which includes go vet
+# It includes go vet. From an empty cache it analyses every dependency, and would mostly be collecting garbage.
+check env GOGC=400 GOMEMLIMIT=4GiB golangci-lint run --allow-parallel-runners ./...
 bash scripts/install.sh js-linters
 check .tools/js/node_modules/.bin/tsc --project tracker/internal/ui
 check env NODE_PATH="$PWD/.tools/js/node_modules" .tools/js/node_modules/.bin/eslint tracker/internal/ui/static

@@ -63,7 +63,7 @@ func publish(t *testing.T, version string) {
 	must(t, err)
 	must(t, zip.CreateFromDir(archive, module.Version{Path: egretModule, Version: version}, source))
 	must(t, archive.Close())
-	for name, value := range map[string]string{"GOPROXY": "file://" + proxy, "GOSUMDB": "off", "GOMODCACHE": t.TempDir(), "GOFLAGS": "-modcacherw"} {
+	for name, value := range map[string]string{"GOPROXY": "file://" + proxy, "GOSUMDB": "off", "GOMODCACHE": t.TempDir(), "GOFLAGS": os.Getenv("GOFLAGS") + " -modcacherw"} {
 		t.Setenv(name, value)
 	}
 }
