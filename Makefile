@@ -9,7 +9,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/egret ./cmd/egret
 
 dist:
-	@bash scripts/dist.sh $(VERSION)
+	@bash scripts/dist.sh
 
 # Writes down new exported names, flags, routes and stored fields in promises/, and the help in docs/commands.md.
 promises:

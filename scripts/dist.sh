@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Usage: dist.sh [VERSION]
-# Builds a release archive of the egret command for each platform, and their checksums, in dist/.
+# Builds a release archive of the egret command for each platform, and their checksums, in dist/. Go takes the version
+# from the commit's tag, and the archives are named for what it has taken.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-version=${1:-$(git describe --tags --always --dirty)}
 rm -rf dist
 mkdir dist
 for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
-  name=egret-$version-${platform/\//-}
-  GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 go build -trimpath -ldflags=-w -o "dist/$name/egret" ./cmd/egret
+  GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 go build -buildvcs=true -trimpath -ldflags=-w -o dist/egret ./cmd/egret
+  name=egret-$(go version -m dist/egret | awk '$1 == "mod" {print $3}')-${platform/\//-}
+  mkdir "dist/$name"
+  mv dist/egret "dist/$name"
   cp -R LICENSE README.md docs policies "dist/$name"
   mkdir "dist/$name/deploy"
   cp -R deploy/nomad "dist/$name/deploy"
