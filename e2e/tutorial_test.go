@@ -34,7 +34,7 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 	s, dir := newSite(t, nil), t.TempDir()
 	t.Cleanup(func() { _, _ = s.egret("kill", "local", "shop", "--purge") }) // the tutorial has, unless it failed
 	output := s.shell(dir, strings.Join(blocks["sh"], ""))
-	demoWant(t, output, `ok +\texample.com/shop`, `ok +orders rise fivefold`, `under_provisioned \(locate\) → scale`,
+	demoWant(t, output, `ok +\texample.com/shop`, `ok +orders rise fivefold`, `under_provisioned \(locate\) → scale[^\n]*: helped\n +reason:`,
 		`\{"key":"north","start":"2030-01-01T12:00:00Z","end":"2030-01-01T12:01:00Z","value":15000\}`,
 		`orders.jsonl[^\n]*"tuple":"not an order"`)
 	project := s.shell(dir, "cat shop/main.go shop/policy.yaml")
