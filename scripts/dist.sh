@@ -4,6 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+git rev-parse --verify --quiet HEAD >/dev/null || { echo "A release takes its version from git, so build it in a clone." >&2; exit 1; }
 rm -rf dist
 mkdir dist
 for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
