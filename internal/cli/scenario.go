@@ -24,8 +24,8 @@ func policyTestCommand(c *console) *cobra.Command {
 		Use:   "test SCENARIO...",
 		Short: "Try a policy on scenarios, in the simulator",
 		Long: `Run scenarios in the simulator, with the real autopilot, and check what they expect. A folder stands
-for the YAML files in it that are not policies. One scenario is shown with all its decisions; of
-several, only those that fail are. The exit status is 1 if any fails.`,
+for the scenarios in it. One scenario is shown with its decisions; of several, only those that
+fail are. The exit status is 1 if any fails.`,
 		Example: `  egret policy test policies/scenarios/default
   egret policy test black-friday.yaml --policy policy.yaml --seeds 20
   egret policy test black-friday.yaml --baseline hpa --plot hpa.svg`,
@@ -109,15 +109,8 @@ func (t *trial) read(paths []string) (scenarios []*scenario.Scenario, err error)
 		}
 		policy = scenario.Policy{File: p.File, Text: p.Text}
 	}
-	refused := 0
 	for _, file := range files {
 		s, err := scenario.Read(file)
-		if err != nil && isPolicy(file) {
-			if !slices.Contains(paths, file) {
-				continue // a folder may hold policies beside their scenarios
-			}
-			err = fmt.Errorf("%s is a policy; give a scenario, and this with --policy", file)
-		}
 		if err == nil && t.policy != "" {
 			s.Policy = policy
 			if _, err = s.ParsePolicy(policy); err != nil {
@@ -126,25 +119,16 @@ func (t *trial) read(paths []string) (scenarios []*scenario.Scenario, err error)
 		}
 		if err != nil {
 			t.notef("%v", err)
-			refused++
 			continue
 		}
 		if scenarios = append(scenarios, s); t.seed != nil {
 			s.Seed = *t.seed
 		}
 	}
-	if refused > 0 {
-		return nil, fmt.Errorf("%d of %s refused", refused, counted(refused+len(scenarios), "scenario"))
-	} else if len(scenarios) == 0 {
-		return nil, fmt.Errorf("there are only policies in %s; give a scenario, and one of them with --policy", strings.Join(paths, ", "))
+	if refused := len(files) - len(scenarios); refused > 0 {
+		return nil, fmt.Errorf("%d of %s refused", refused, counted(len(files), "scenario"))
 	}
 	return scenarios, nil
-}
-
-// isPolicy does not take an empty file for one, though it would do.
-func isPolicy(file string) bool {
-	p, err := admin.ReadPolicy(file)
-	return err == nil && strings.TrimSpace(p.Text) != "" && admin.CheckPolicy(p, nil) == nil
 }
 
 func (t *trial) run(ctx context.Context, paths []string, run runner) error {

@@ -29,7 +29,7 @@ type document struct {
 	Expect   []Expectation  `yaml:"expect"`
 }
 
-// Find replaces each folder among paths by the YAML files in it and below it.
+// Find replaces each folder among paths by the scenarios in it and below it.
 func Find(paths ...string) (files []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -39,17 +39,26 @@ func Find(paths ...string) (files []string, err error) {
 		before := len(files)
 		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry os.DirEntry, err error) error {
 			if ext := filepath.Ext(file); err == nil && !entry.IsDir() && (ext == ".yaml" || ext == ".yml") {
-				files = append(files, file)
+				if f, err := yamlfile.Read(file); err != nil || isScenario(f) {
+					files = append(files, file)
+				}
 			}
 			return err
 		})
 		if err != nil {
 			return nil, err
 		} else if len(files) == before {
-			return nil, fmt.Errorf("the folder %s has no scenario; their names end in .yaml", path)
+			return nil, fmt.Errorf("the folder %s has no scenario; their names end in .yaml, and they have a topology", path)
 		}
 	}
 	return files, nil
+}
+
+// isScenario tells a scenario, however mistaken, from the policies and topology files that lie beside it.
+func isScenario(f *yamlfile.File) bool {
+	return slices.ContainsFunc([]string{"topology", "duration", "events", "expect"}, func(key string) bool {
+		return f.Has(yamlfile.Path{key})
+	})
 }
 
 // Read reads a scenario, and the policy and traces that it names. The error has every mistake, one a line, as
@@ -79,6 +88,9 @@ type reader struct {
 }
 
 func load(f *yamlfile.File, path string) (*Scenario, error) {
+	if !isScenario(f) {
+		return nil, fmt.Errorf("%s is no scenario, as it has neither a topology nor a duration; give a policy with --policy", path)
+	}
 	doc := document{Seed: 1}
 	doc.Cluster = Cluster{Nodes: 8, ContainersPerNode: 4, InstancesPerContainer: 4, StartDelay: 2 * time.Second}
 	f.Decode(&doc)
