@@ -258,3 +258,36 @@ func TestAFailureIsBlamedOnItsInstanceAlthoughItsContainerIsSlowToReportIt(t *te
 		wantMention(t, r.failure(), "work-0: it does not add up")
 	})
 }
+
+// A sluggishState takes longer over its first write than a container may be silent.
+type sluggishState struct {
+	statemgr.Manager
+	written atomic.Bool
+}
+
+func (s *sluggishState) Put(ctx context.Context, path string, data []byte, v statemgr.Version) (statemgr.Version, error) {
+	if !s.written.Swap(true) {
+		time.Sleep(time.Minute)
+	}
+	return s.Manager.Put(ctx, path, data, v)
+}
+
+func TestTheTimeThatAMasterNeedsToTakeOfficeIsNoContainersSilence(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		var successor atomic.Bool
+		top := New("patient")
+		Handle(AddBolt(top, "drop", Parallelism(2)), AddSpout(top, "read", new(feed[int])).Shuffle(), ignore)
+		r := launchWith(t, top, embedded.Options{Containers: 2, Intercept: func(p *embedded.Process) {
+			if p.Name == launch.Master && successor.Load() {
+				p.State = &sluggishState{Manager: p.State}
+			}
+		}})
+		term := r.checkpoint().Term
+		successor.Store(true)
+		r.must(r.Scheduler.Restart(r.ctx, "", launch.Master))
+		r.await(func(rec *record.Record) bool { return rec.Term > term })
+		if rec := r.checkpoint(); rec.Restores > 0 {
+			t.Errorf("it has restored for %v", rec.Failure)
+		}
+	})
+}

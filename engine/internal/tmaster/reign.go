@@ -73,7 +73,6 @@ func (m *Master) takeOffice(ctx context.Context, end context.CancelCauseFunc) (*
 		mv := w.move("term %d begins", rec.Term+1)
 		mv.Term++
 		mv.Upgrading = mv.Upgrading && mv.Killed // whoever paused the spouts for it asks again, unless they have gone
-		w.awake = now
 		return mv, nil
 	})
 	if err == nil && m.Metrics != nil {
@@ -114,10 +113,10 @@ func (r *reign) run() {
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for last := time.Now(); r.ctx.Err() == nil; {
+	for last := (time.Time{}); r.ctx.Err() == nil; {
 		var changed <-chan struct{}
 		err := r.apply(r.ctx, func(w *world, now time.Time) (*move, error) {
-			if now.Sub(last) > 4*tick { // the master itself was held up
+			if now.Sub(last) > 4*tick { // the master has only now begun to listen, or was held up
 				w.awake = now
 			}
 			last, changed = now, r.changed
