@@ -112,8 +112,12 @@ func (c *Cluster) Run(ctx context.Context, name string) {
 		err = container.Run(ctx, container.Config{
 			Program: c.program, Topology: c.Topology, Submission: c.submission, ID: id, Node: node, Leave: p.Leave,
 			Listener: listener, State: p.State, Storage: p.Storage, Logger: logger, Metrics: p.Metrics,
-			Dial: func(ctx context.Context, addr string) (net.Conn, error) {
-				return c.Network.dial(ctx, listener.Addr().String(), addr)
+			Dial: func(dialing context.Context, addr string) (net.Conn, error) {
+				conn, err := c.Network.dial(dialing, listener.Addr().String(), addr)
+				if err != nil {
+					return nil, err
+				}
+				return mortalConn{conn, ctx}, nil
 			},
 		})
 	}

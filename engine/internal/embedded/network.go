@@ -25,6 +25,20 @@ type listener struct {
 	close   sync.Once
 }
 
+// A mortalConn says nothing once its process has been killed. Goroutines learn of that one by one, and the last could
+// otherwise tell the master that the container is ready for another attempt.
+type mortalConn struct {
+	net.Conn
+	life context.Context
+}
+
+func (c mortalConn) Write(p []byte) (int, error) {
+	if c.life.Err() != nil {
+		return 0, net.ErrClosed
+	}
+	return c.Conn.Write(p)
+}
+
 type address string
 
 func (a address) Network() string { return "memory" }
