@@ -217,7 +217,11 @@ func (c *column) next(to []byte) (_ []byte, err error) {
 		cell, c.rest, err = schema.CutValue(c.rest)
 		return append(to, cell...), err
 	case c.more:
-		cell, c.rest, c.more = bytes.Cut(c.rest, []byte{0})
+		if end := bytes.IndexByte(c.rest, 0); end >= 0 {
+			cell, c.rest = c.rest[:end], c.rest[end+1:]
+		} else {
+			cell, c.rest, c.more = c.rest, nil, false
+		}
 		return append(binary.AppendUvarint(append(to, schema.TagString), uint64(len(cell))), cell...), nil
 	case len(c.rest) < 8:
 		return nil, errCount

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from itertools import repeat
 from operator import length_hint
 from typing import Any, Callable, NamedTuple
 
-from . import _columns, _plain_emits, _shards
+from . import _columns, _lent_tuple, _plain_emits, _shards, _syntax
 from ._blueprint import Blueprint
 from ._channel import Message, Send
+from ._lent_tuple import LentTuple
 from ._runner import Runner, overrides
 from ._shards import Journal, Shards
 from .api_constants import TOPOLOGY_TICK_TUPLE_FREQ_SECS
@@ -44,7 +45,8 @@ class BoltRunner(Runner):
         self.shards: Shards | None = None
         self.polls = self._tick_seconds(blueprint.config) is None
         self.last_tick = time.monotonic()
-        self.process: Callable[[Tuple], None] = self.component.process
+        self.process: Callable[..., None] = self.component.process
+        self.lends = False  # one LentTuple stands in for all the tuples of a request
         self.short_cut = self.outbox.short_cut()
         if not overrides(self.component, Bolt, "emit"):
             self.component.emit = self.short_cut  # type: ignore[method-assign]
@@ -81,10 +83,16 @@ class BoltRunner(Runner):
             bolt.init_state(self.shards)
         self.initialize()
         self._check_state("use another name")
-        self.process = bolt.process
-        if bolt.emit is self.short_cut:
-            width, values = self.outbox.plain()
-            self.process = _plain_emits.bypass(bolt.process, width, values.extend)
+        self._choose_short_cuts()
+
+    def _choose_short_cuts(self) -> None:
+        self.process, method = self.component.process, _syntax.read(self.component.process)
+        if method is None:
+            return
+        self.lends = _lent_tuple.suits(method)
+        width, values = self.outbox.plain()
+        if self.component.emit is self.short_cut and _plain_emits.are_all(method, width):
+            self.process = _plain_emits.bypass(method, values.extend)
 
     def _check_state(self, advice: str = "to empty it, call self.state.clear()") -> None:
         bolt = self.component
@@ -100,16 +108,18 @@ class BoltRunner(Runner):
     def on_process(self, request: Message) -> Message:
         began = time.perf_counter()
         n, traced = request["n"], request.get("trace", False)
-        ids = repeat(request.get("id") or None, n)  # what is left of it tells how far the bolt has come
-        tuples = self._tuples(request, ids)
+        source = self.inputs[request.get("input", 0)]
+        columns = list(map(iter, _columns.decode(request.get("tuples", b""), n)[: len(source.fields)]))
+        rows: Iterable[tuple[Any, ...]] = zip(*columns) if columns else repeat((), n)
+        unread = columns[0] if columns else rows
         if traced:
-            tuples = self.outbox.tracing(tuples)
+            rows = self.outbox.tracing(rows)
         states = self._states(request)
         try:
             try:
-                self._run(tuples, states)
+                (self._run_lending if self.lends else self._run)(request.get("id") or None, source, rows, states)
             except Exception:
-                failed_at = n - length_hint(ids) - 1
+                failed_at = n - length_hint(unread) - 1
                 if not request.get("tentative"):
                     self.outbox.send(self.send, self.context, traced)
                 self.failed_at = failed_at
@@ -125,13 +135,6 @@ class BoltRunner(Runner):
                 self.shards.widen()
         return {"took": timedelta(seconds=time.perf_counter() - began)}
 
-    def _tuples(self, request: Message, ids: Iterator[int | None]) -> Iterator[Tuple]:
-        source = self.inputs[request.get("input", 0)]
-        columns = _columns.decode(request.get("tuples", b""), request["n"])[: len(source.fields)]
-        rows = zip(*columns) if columns else repeat(())
-        fields = zip(ids, repeat(source.component), repeat(source.stream), repeat(None), rows)
-        return map(_new_tuple, repeat(Tuple), fields)
-
     def _states(self, request: Message) -> list[State]:
         """Gives the state for each tuple, if they have any of their own."""
         if self.shards is None:
@@ -146,14 +149,28 @@ class BoltRunner(Runner):
             return [Journal(by_group[groups[0]])]
         return [by_group[group] for group in groups]
 
-    def _run(self, tuples: Iterable[Tuple], states: list[State]) -> None:
+    def _run(self, id: int | None, source: _Input, rows: Iterable[tuple[Any, ...]], states: list[State]) -> None:
         bolt: Any = self.component
         process = self.process
+        fields = zip(repeat(id), repeat(source.component), repeat(source.stream), repeat(None), rows)
+        tuples = map(_new_tuple, repeat(Tuple), fields)
         if states:
             for tup, bolt.state in zip(tuples, states):
                 process(tup)
         else:
             for tup in tuples:
+                process(tup)
+
+    def _run_lending(
+        self, id: int | None, source: _Input, rows: Iterable[tuple[Any, ...]], states: list[State]
+    ) -> None:
+        bolt: Any = self.component
+        process, tup = self.process, LentTuple(id, source.component, source.stream)
+        if states:
+            for tup.values, bolt.state in zip(rows, states):
+                process(tup)
+        else:
+            for tup.values in rows:
                 process(tup)
 
     def on_tick(self, request: Message) -> None:
