@@ -24,11 +24,11 @@ type watchedStorage struct {
 
 func newWatchedStorage() *watchedStorage { return &watchedStorage{Storage: storage.NewMemory()} }
 
-func (s *watchedStorage) Put(ctx context.Context, name string, data []byte) error {
+func (s *watchedStorage) Put(ctx context.Context, name string, data ...[]byte) error {
 	if s.refusing.Load() && strings.Contains(name, "/checkpoints/") || s.refusingManifests.Load() && path.Base(name) == "manifest.json" {
 		return errInjected
 	}
-	return s.Storage.Put(ctx, name, data)
+	return s.Storage.Put(ctx, name, data...)
 }
 
 func (r *rig) open(c record.Checkpoint) *checkpoint.Checkpoint {

@@ -138,7 +138,7 @@ type flakyStorage struct {
 	w *weather
 }
 
-func (s flakyStorage) Put(ctx context.Context, name string, data []byte) error {
+func (s flakyStorage) Put(ctx context.Context, name string, data ...[]byte) error {
 	_, stable, _ := strings.Cut(name, "/submissions/")
 	_, stable, _ = strings.Cut(stable, "/")
 	r := s.w.delay(stable)
@@ -148,7 +148,7 @@ func (s flakyStorage) Put(ctx context.Context, name string, data []byte) error {
 	if s.w.storageAway.Load() > 0 {
 		return errInjected
 	}
-	return s.Storage.Put(ctx, name, data)
+	return s.Storage.Put(ctx, name, data...)
 }
 
 func (s flakyStorage) GetRange(ctx context.Context, name string, offset, size int64) ([]byte, error) {

@@ -53,7 +53,7 @@ func (b *Builder) Write(ctx context.Context, s storage.Storage, folder, name str
 	if len(b.shards) == 0 {
 		return File{}, nil
 	}
-	return File{name, b.size, b.shards}, s.Put(ctx, path.Join(folder, name), slices.Concat(b.pieces...))
+	return File{name, b.size, b.shards}, s.Put(ctx, path.Join(folder, name), b.pieces...)
 }
 
 // A Checkpoint is a manifest with the place where it was found.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -29,18 +30,18 @@ func NewDir(folder string) Storage {
 	return dir{path: folder}
 }
 
-func (d dir) Put(ctx context.Context, name string, data []byte) error {
+func (d dir) Put(ctx context.Context, name string, data ...[]byte) error {
 	return d.put(ctx, name, data, 0o644)
 }
 
 func (d dir) PutProgram(ctx context.Context, name string, data []byte) (Program, error) {
-	if err := d.put(ctx, name, data, 0o755); err != nil {
+	if err := d.put(ctx, name, pieces{data}, 0o755); err != nil {
 		return Program{}, err
 	}
 	return Program{Path: filepath.Join(d.path, name)}, nil
 }
 
-func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode) error {
+func (d dir) put(ctx context.Context, name string, data pieces, mode fs.FileMode) error {
 	if err := admit(ctx, name); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (d dir) put(ctx context.Context, name string, data []byte, mode fs.FileMode
 }
 
 // publish writes a file under a hidden name, renames it, and makes the whole way to it durable.
-func (d dir) publish(root *os.Root, name string, data []byte, mode fs.FileMode) error {
+func (d dir) publish(root *os.Root, name string, data pieces, mode fs.FileMode) error {
 	folder := path.Dir(name)
 	folderMode, err := d.folderMode(root)
 	if err != nil {
@@ -96,13 +97,21 @@ func (d dir) publish(root *os.Root, name string, data []byte, mode fs.FileMode) 
 	}
 }
 
-func writeFile(root *os.Root, name string, data []byte, mode fs.FileMode) error {
+func writeFile(root *os.Root, name string, data pieces, mode fs.FileMode) error {
 	if mode&0o100 != 0 {
 		// A child forked now would hold the program open for writing, and running it would fail with ETXTBSY.
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 	}
-	return root.WriteFile(name, data, mode)
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(f, min(data.size(), 256<<10))
+	for _, piece := range data {
+		_, _ = w.Write(piece) // Flush gives the first error
+	}
+	return errors.Join(w.Flush(), f.Close())
 }
 
 func syncFile(f *os.File, openErr error) error {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -22,13 +23,13 @@ func NewMemory() Storage {
 	return &memory{files: map[string][]byte{}}
 }
 
-func (m *memory) Put(ctx context.Context, name string, data []byte) error {
+func (m *memory) Put(ctx context.Context, name string, data ...[]byte) error {
 	if err := admit(ctx, name); err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.files[name] = slices.Clone(data)
+	m.files[name] = bytes.Join(data, nil)
 	return nil
 }
 

@@ -69,7 +69,7 @@ func (s *s3) below(folder string) string {
 
 func (s *s3) Address(name string) string { return s.url(s.key(name)) }
 
-func (s *s3) Put(ctx context.Context, name string, data []byte) error {
+func (s *s3) Put(ctx context.Context, name string, data ...[]byte) error {
 	if err := admit(ctx, name); err != nil {
 		return err
 	}

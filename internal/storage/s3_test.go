@@ -118,7 +118,7 @@ func TestLargeFileGoesInPartsAndComesBackWhole(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	data := random(2*minPart + 1)
-	must(t, s.Put(t.Context(), "big", data))
+	must(t, s.Put(t.Context(), "big", data[:3], nil, data[3:minPart], data[minPart:minPart+5], data[minPart+5:]))
 	if parts.Load() != 3 {
 		t.Errorf("it went in %d parts", parts.Load())
 	}

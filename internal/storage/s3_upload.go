@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -23,8 +22,12 @@ const (
 	abortPatience  = 2 * time.Second
 )
 
-func checksum(data []byte) string {
-	return fmt.Sprintf("%08x", crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
+func checksum(data ...[]byte) string {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	for _, piece := range data {
+		sum.Write(piece)
+	}
+	return fmt.Sprintf("%08x", sum.Sum32())
 }
 
 // contentMD5 makes the server refuse a body that was changed on its way. It is the one such check that all have.
@@ -33,16 +36,17 @@ func contentMD5(data []byte) string {
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func (s *s3) upload(ctx context.Context, key string, data []byte) error {
+func (s *s3) upload(ctx context.Context, key string, data pieces) error {
 	options := minio.PutObjectOptions{
-		UserMetadata:         map[string]string{checksumHeader: checksum(data)},
+		UserMetadata:         map[string]string{checksumHeader: checksum(data...)},
 		DisableContentSha256: true, // the signature covers the MD5
 	}
-	if len(data) <= s.partSize {
-		sum, size := contentMD5(data), int64(len(data))
+	if data.size() <= s.partSize {
+		body := bytes.Join(data, nil)
+		sum, size := contentMD5(body), int64(len(body))
 		return s.try(ctx, func(ctx context.Context, allow func(int64)) error {
 			allow(size)
-			_, err := s.client.PutObject(ctx, s.bucket, key, bytes.NewReader(data), size, sum, "", options)
+			_, err := s.client.PutObject(ctx, s.bucket, key, bytes.NewReader(body), size, sum, "", options)
 			return err
 		})
 	}
@@ -54,7 +58,7 @@ func (s *s3) upload(ctx context.Context, key string, data []byte) error {
 	}
 }
 
-func (s *s3) uploadInParts(ctx context.Context, key string, data []byte, options minio.PutObjectOptions) error {
+func (s *s3) uploadInParts(ctx context.Context, key string, data pieces, options minio.PutObjectOptions) error {
 	var id string
 	err := s.try(ctx, func(ctx context.Context, _ func(int64)) (err error) {
 		id, err = s.client.NewMultipartUpload(ctx, s.bucket, key, options)
@@ -66,7 +70,7 @@ func (s *s3) uploadInParts(ctx context.Context, key string, data []byte, options
 	parts, err := s.sendParts(ctx, key, id, data)
 	if err == nil {
 		err = s.try(ctx, func(ctx context.Context, allow func(int64)) error {
-			allow(int64(len(data))) // some servers copy the parts now
+			allow(int64(data.size())) // some servers copy the parts now
 			_, err := s.client.CompleteMultipartUpload(ctx, s.bucket, key, id, parts, minio.PutObjectOptions{})
 			return err
 		})
@@ -79,18 +83,19 @@ func (s *s3) uploadInParts(ctx context.Context, key string, data []byte, options
 	return err
 }
 
-func (s *s3) sendParts(ctx context.Context, key, id string, data []byte) ([]minio.CompletePart, error) {
-	chunks := slices.Collect(slices.Chunk(data, max(s.partSize, len(data)/maxParts+1)))
+func (s *s3) sendParts(ctx context.Context, key, id string, data pieces) ([]minio.CompletePart, error) {
+	chunks := data.cut(max(s.partSize, data.size()/maxParts+1))
 	parts := make([]minio.CompletePart, len(chunks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partsAtOnce)
 	for i, chunk := range chunks {
 		group.Go(func() error {
-			size := int64(len(chunk))
-			options := minio.PutObjectPartOptions{Md5Base64: contentMD5(chunk), DisableContentSha256: true}
+			body := bytes.Join(chunk, nil)
+			size := int64(len(body))
+			options := minio.PutObjectPartOptions{Md5Base64: contentMD5(body), DisableContentSha256: true}
 			return s.try(ctx, func(ctx context.Context, allow func(int64)) error {
 				allow(size * partsAtOnce)
-				part, err := s.client.PutObjectPart(ctx, s.bucket, key, id, i+1, bytes.NewReader(chunk), size, options)
+				part, err := s.client.PutObjectPart(ctx, s.bucket, key, id, i+1, bytes.NewReader(body), size, options)
 				parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: part.ETag}
 				return err
 			})

@@ -8,9 +8,9 @@ import (
 
 // A Storage holds files that are written once. Names are relative, with "/" between their elements.
 type Storage interface {
-	// Put writes a file. It appears whole or not at all, and is durable when Put returns. Writers keep their
-	// names unique, so a second Put of a name is a retry, and succeeds.
-	Put(ctx context.Context, name string, data []byte) error
+	// Put writes a file of some pieces, end to end. It appears whole or not at all, and is durable when Put returns.
+	// Writers keep their names unique, so a second Put of a name is a retry, and succeeds.
+	Put(ctx context.Context, name string, data ...[]byte) error
 
 	// PutProgram is Put for an executable. It says where every node finds it.
 	PutProgram(ctx context.Context, name string, data []byte) (Program, error)

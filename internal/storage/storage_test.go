@@ -63,6 +63,16 @@ func TestGetReturnsWhatWasPutEvenTwice(t *testing.T) {
 	})
 }
 
+func TestPiecesMakeOneFile(t *testing.T) {
+	onEach(t, func(t *testing.T, s Storage) {
+		data := random(600 << 10)
+		must(t, s.Put(t.Context(), "pieces", data[:1], nil, data[1:300<<10], data[300<<10:]))
+		wantFile(t, s, "pieces", data)
+		must(t, s.Put(t.Context(), "none"))
+		wantFile(t, s, "none", nil)
+	})
+}
+
 func TestMissingFileIsNotFoundByAddress(t *testing.T) {
 	onEach(t, func(t *testing.T, s Storage) {
 		if _, err := s.Get(t.Context(), "a"); !errors.Is(err, ErrNotFound) {
