@@ -15,16 +15,15 @@ import (
 
 func read(t *testing.T, folder string) (scenarios []*scenario.Scenario) {
 	t.Helper()
-	files, err := scenario.Find(folder)
+	readings, err := scenario.ReadAll(folder)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range files {
-		s, err := scenario.Read(file)
-		if err != nil {
-			t.Fatal(err)
+	for _, r := range readings {
+		if r.Err != nil {
+			t.Fatal(r.Err)
 		}
-		scenarios = append(scenarios, s)
+		scenarios = append(scenarios, r.Scenario)
 	}
 	return scenarios
 }

@@ -94,7 +94,7 @@ func newTrial(c *console, cmd *cobra.Command) *trial {
 
 // read reads all scenarios before any runs, so that all their mistakes come together.
 func (t *trial) read(paths []string) (scenarios []*scenario.Scenario, err error) {
-	files, err := scenario.Find(paths...)
+	readings, err := scenario.ReadAll(paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +109,12 @@ func (t *trial) read(paths []string) (scenarios []*scenario.Scenario, err error)
 		}
 		policy = scenario.Policy{File: p.File, Text: p.Text}
 	}
-	for _, file := range files {
-		s, err := scenario.Read(file)
+	for _, r := range readings {
+		s, err := r.Scenario, r.Err
 		if err == nil && t.policy != "" {
 			s.Policy = policy
 			if _, err = s.ParsePolicy(policy); err != nil {
-				err = fmt.Errorf("%s does not fit %s:\n%w", t.policy, file, err)
+				err = fmt.Errorf("%s does not fit %s:\n%w", t.policy, s.File, err)
 			}
 		}
 		if err != nil {
@@ -125,8 +125,8 @@ func (t *trial) read(paths []string) (scenarios []*scenario.Scenario, err error)
 			s.Seed = *t.seed
 		}
 	}
-	if refused := len(files) - len(scenarios); refused > 0 {
-		return nil, fmt.Errorf("%d of %s refused", refused, counted(len(files), "scenario"))
+	if refused := len(readings) - len(scenarios); refused > 0 {
+		return nil, fmt.Errorf("%d of %s refused", refused, counted(len(readings), "scenario"))
 	}
 	return scenarios, nil
 }

@@ -29,29 +29,38 @@ type document struct {
 	Expect   []Expectation  `yaml:"expect"`
 }
 
-// Find replaces each folder among paths by the scenarios in it and below it.
-func Find(paths ...string) (files []string, err error) {
+// A Reading is what [Read] gives for one file.
+type Reading struct {
+	*Scenario
+	Err error
+}
+
+// ReadAll reads the files among paths, and the scenarios in and below the folders.
+func ReadAll(paths ...string) (readings []Reading, err error) {
+	add := func(s *Scenario, err error) { readings = append(readings, Reading{s, err}) }
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			files = append(files, path)
+			add(Read(path))
 			continue
 		}
-		before := len(files)
+		before := len(readings)
 		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry os.DirEntry, err error) error {
 			if ext := filepath.Ext(file); err == nil && !entry.IsDir() && (ext == ".yaml" || ext == ".yml") {
-				if f, err := yamlfile.Read(file); err != nil || isScenario(f) {
-					files = append(files, file)
+				if f, err := yamlfile.Read(file); err != nil {
+					add(nil, err)
+				} else if isScenario(f) {
+					add(load(f, file))
 				}
 			}
 			return err
 		})
 		if err != nil {
 			return nil, err
-		} else if len(files) == before {
+		} else if len(readings) == before {
 			return nil, fmt.Errorf("the folder %s has no scenario; their names end in .yaml, and they have a topology", path)
 		}
 	}
-	return files, nil
+	return readings, nil
 }
 
 // isScenario tells a scenario, however mistaken, from the policies and topology files that lie beside it.
@@ -89,7 +98,8 @@ type reader struct {
 
 func load(f *yamlfile.File, path string) (*Scenario, error) {
 	if !isScenario(f) {
-		return nil, fmt.Errorf("%s is no scenario, as it has neither a topology nor a duration; give a policy with --policy", path)
+		f.Errorf(nil, "this is no scenario, as it has neither a topology nor a duration; give a policy with --policy")
+		return nil, f.Err()
 	}
 	doc := document{Seed: 1}
 	doc.Cluster = Cluster{Nodes: 8, ContainersPerNode: 4, InstancesPerContainer: 4, StartDelay: 2 * time.Second}
