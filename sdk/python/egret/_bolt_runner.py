@@ -8,16 +8,16 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from itertools import repeat
 from operator import length_hint
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
-from . import _columns, _lent_tuple, _plain_emits, _shards, _syntax
+from . import _columns, _shards
 from ._blueprint import Blueprint
+from ._caller import Caller
 from ._channel import Message, Send
-from ._lent_tuple import LentTuple
 from ._runner import Runner, overrides
 from ._shards import Journal, Shards
 from .api_constants import TOPOLOGY_TICK_TUPLE_FREQ_SECS
-from .bolt import TICK, Bolt, Tuple
+from .bolt import TICK, Bolt
 from .context import StreamId
 from .state import State, StatefulComponent
 from .window import WindowBolt
@@ -25,8 +25,6 @@ from .window import WindowBolt
 # A topology in YAML or Go gives its configuration only after hello, in which a tick must be asked for. A bolt that
 # may find its interval there asks for this one, and passes over the ticks that come too soon.
 _POLL_SECONDS = 0.1
-
-_new_tuple: Callable[..., Tuple] = tuple.__new__  # without the Python code of a named tuple's own constructor
 
 
 class _Input(NamedTuple):
@@ -45,11 +43,7 @@ class BoltRunner(Runner):
         self.shards: Shards | None = None
         self.polls = self._tick_seconds(blueprint.config) is None
         self.last_tick = time.monotonic()
-        self.process: Callable[..., None] = self.component.process
-        self.lends = False  # one LentTuple stands in for all the tuples of a request
-        self.short_cut = self.outbox.short_cut()
-        if not overrides(self.component, Bolt, "emit"):
-            self.component.emit = self.short_cut  # type: ignore[method-assign]
+        self.caller = Caller(self.component, self.outbox)
 
     def _tick_seconds(self, config: Mapping[str, Any]) -> float | None:
         seconds = self.component.tick_interval
@@ -83,16 +77,6 @@ class BoltRunner(Runner):
             bolt.init_state(self.shards)
         self.initialize()
         self._check_state("use another name")
-        self._choose_short_cuts()
-
-    def _choose_short_cuts(self) -> None:
-        self.process, method = self.component.process, _syntax.read(self.component.process)
-        if method is None:
-            return
-        self.lends = _lent_tuple.suits(method)
-        width, values = self.outbox.plain()
-        if self.component.emit is self.short_cut and _plain_emits.are_all(method, width):
-            self.process = _plain_emits.bypass(method, values.extend)
 
     def _check_state(self, advice: str = "to empty it, call self.state.clear()") -> None:
         bolt = self.component
@@ -117,7 +101,7 @@ class BoltRunner(Runner):
         states = self._states(request)
         try:
             try:
-                (self._run_lending if self.lends else self._run)(request.get("id") or None, source, rows, states)
+                self.caller.call((request.get("id") or None, source.component, source.stream), rows, states)
             except Exception:
                 failed_at = n - length_hint(unread) - 1
                 if not request.get("tentative"):
@@ -148,30 +132,6 @@ class BoltRunner(Runner):
         if request.get("tentative") and not isinstance(self.component, WindowBolt):
             return [Journal(by_group[groups[0]])]
         return [by_group[group] for group in groups]
-
-    def _run(self, id: int | None, source: _Input, rows: Iterable[tuple[Any, ...]], states: list[State]) -> None:
-        bolt: Any = self.component
-        process = self.process
-        fields = zip(repeat(id), repeat(source.component), repeat(source.stream), repeat(None), rows)
-        tuples = map(_new_tuple, repeat(Tuple), fields)
-        if states:
-            for tup, bolt.state in zip(tuples, states):
-                process(tup)
-        else:
-            for tup in tuples:
-                process(tup)
-
-    def _run_lending(
-        self, id: int | None, source: _Input, rows: Iterable[tuple[Any, ...]], states: list[State]
-    ) -> None:
-        bolt: Any = self.component
-        process, tup = self.process, LentTuple(id, source.component, source.stream)
-        if states:
-            for tup.values, bolt.state in zip(rows, states):
-                process(tup)
-        else:
-            for tup.values in rows:
-                process(tup)
 
     def on_tick(self, request: Message) -> None:
         if self.polls:

@@ -1,4 +1,5 @@
 import unittest
+from unittest import mock
 
 from support import Instance
 
@@ -50,6 +51,16 @@ class Gathering(Base):
         self.kept.extend(tups)
 
 
+class Mangled(Base):
+    def process(self, __tup):
+        self.kept.append(__tup)
+
+
+class Choosing(Base):
+    def process(self, tup):
+        (self.kept.append if tup.values else self.ack)(tup)
+
+
 class OwnAck(Base):
     def process(self, tup):
         self.ack(tup)
@@ -66,13 +77,22 @@ class PatchedAck(Base):
         self.ack(tup)
 
 
+class Header(Base):
+    def process(self, tup):
+        self.process = self.body
+
+    def body(self, tup):
+        self.kept.append(tup)
+        self.emit([tup.values[0]])
+
+
 class LentTuples(unittest.TestCase):
     def test_a_bolt_that_only_reads_sees_each_tuples_fields(self):
         bolt = Reading()
         it = Instance(bolt)
         it.process([["a"], ["b"]])
         it.process([["c"]], id=7)
-        self.assertTrue(it.runner.lends)
+        self.assertTrue(it.runner.caller.lends)
         self.assertEqual(it.messages[-1], {"op": "settle", "id": 7, "failed": False})
         self.assertEqual(
             it.rows(), [([id, "up", "default", None, value],) for id, value in [(None, "a"), (None, "b"), (7, "c")]]
@@ -84,12 +104,29 @@ class LentTuples(unittest.TestCase):
             it = Instance(Failing())
             with self.assertRaises(ZeroDivisionError):
                 it.process([[1], [0], [2]], groups, trace=True)
-            self.assertEqual((it.runner.lends, it.runner.failed_at, it.rows()), (True, 1, [(1.0,)]))
+            self.assertEqual((it.runner.caller.lends, it.runner.failed_at, it.rows()), (True, 1, [(1.0,)]))
 
     def test_a_bolt_that_could_keep_its_tuple_gets_a_new_one_each_time(self):
-        for kind in Keeping, Renaming, Closing, Peeking, Gathering, OwnAck, PatchedAck:
+        for kind in Keeping, Renaming, Closing, Peeking, Gathering, Mangled, Choosing, OwnAck, PatchedAck:
             with self.subTest(kind.__name__):
                 bolt = kind()
                 Instance(bolt).process([["a"], ["b"]])
                 kept = [each() if callable(each) else each for each in bolt.kept]
                 self.assertEqual(kept, [Tuple(None, "up", "default", None, (value,)) for value in "ab"])
+
+    def test_a_process_that_replaces_itself_does_so_at_once(self):
+        bolt = Header()
+        it = Instance(bolt)
+        it.process([["header"], ["a"], ["b"]])
+        it.process([["c"]])
+        self.assertEqual(it.rows(), [("a",), ("b",), ("c",)])
+        self.assertEqual([tup.values for tup in bolt.kept], [("a",), ("b",), ("c",)])
+
+    def test_a_test_may_replace_methods_between_batches(self):
+        bolt = Reading()
+        it = Instance(bolt)
+        it.process([["a"]])
+        bolt.emit, bolt.ack = mock.Mock(), mock.Mock()
+        it.process([["b"]])
+        bolt.emit.assert_called_once_with([[None, "up", "default", None, "b"]])
+        bolt.ack.assert_called_once_with(Tuple(None, "up", "default", None, ("b",)))

@@ -44,6 +44,11 @@ class Starred(Base):
         self.emit([1, *"ab"])
 
 
+class Formatting(Base):
+    def process(self, tup):
+        self.emit([f"{tup.values[0].replace('x', ' ')}!", 1])  # noqa: RUF001, as ast cannot unparse this space
+
+
 class Wrapping(Base):
     def initialize(self, config, context):
         inner = self.emit
@@ -53,12 +58,15 @@ class Wrapping(Base):
 def run(bolt):
     it = Instance(bolt)
     it.process([["x"]])
-    return it.runner.process != bolt.process, [(emit.stream, *emit.values) for emit in it.emits()]
+    return it.runner.caller.process != bolt.process, [(emit.stream, *emit.values) for emit in it.emits()]
 
 
 class PlainEmits(unittest.TestCase):
     def test_literal_rows_bypass_emit_and_keep_their_order(self):
         self.assertEqual(run(Plain()), (True, [("default", "base", 0), ("default", "x", 1), ("default", "nested", 2)]))
+
+    def test_any_text_may_stand_in_the_source(self):
+        self.assertEqual(run(Formatting()), (True, [("default", "\xa0!", 1)]))
 
     def test_any_other_use_of_the_name_leaves_the_method_alone(self):
         self.assertEqual(run(Mixed()), (False, [("default", 1, 2), ("other", 3, 4)]))
