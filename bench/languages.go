@@ -24,8 +24,11 @@ func languageTrials() []trial {
 
 func python(l *lab) figures {
 	bare := l.runBare("python3", "-B", "bench/python/bare.py")
+	lent := l.runBare("python3", "-B", "bench/python/bare.py", "lent")
 	l.submitFile("examples/python/wordcount.py", sized(2, 2))
-	return l.besideBare(bare)
+	f := l.besideBare(bare)
+	f["lent_words_per_s"] = lent
+	return f
 }
 
 func cpp(l *lab) figures {

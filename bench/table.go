@@ -141,6 +141,9 @@ func printLanguages(out io.Writer, r results) {
 			goal += ", MISSED"
 		}
 		fmt.Fprintf(w, "%s%s\t%v\t%v\t%v\t%.2f\t%v\t%s\t%s\n", header, l.title, words, perCore, bare, ofBare, theirs, ofFlink, goal)
+		if lent := ours["lent_words_per_s"]; len(lent) > 0 {
+			fmt.Fprintf(w, "  with a lent tuple in the bare loop too\t\t\t%v\t%.2f\t\t\t\n", lent, perCore.median()/lent.median())
+		}
 		header = ""
 	}
 }
