@@ -72,6 +72,15 @@ TEST(a_key_group_moves_with_its_state) {
   CHECK(taker->ask(batch({"a", "bb"})).emitted() == encoded("a", 3, "bb", 1));
 }
 
+// Never change these bytes: users have others like them.
+TEST(a_key_group_of_format_1_opens) {
+  auto bolt = Container::open<Tally>();
+  const std::string stored = "\x05\x04seen\x0a\x02\x05\x01z\x02\x52";  // "seen" is {"z": 41}
+  bolt->ask(Ask("load").set("group", 1).set("state", egret::Bytes{stored}));
+  CHECK(bolt->ask(Ask("save").set("group", 1)).last<std::string>("state") == stored);
+  CHECK(bolt->ask(batch({"z"})).emitted() == encoded("z", 42));
+}
+
 TEST(state_that_the_bolt_no_longer_declares_is_not_lost_in_silence) {
   auto bolt = Container::open<Tally>();
   auto load = [&](const std::string& shard) {
