@@ -32,10 +32,11 @@ class Caller:
         methods = [getattr(bolt, name) for name in ("process", "emit", *_lent_tuple.READERS)]
         if methods == self._judged:
             return
-        self._judged, self.process, self.lends = methods, bolt.process, _lent_tuple.suits(bolt.process)
+        self._judged, self.process, self.lends = methods, bolt.process, False
         if _replaces_itself(bolt.process):
-            self.process, self.lends = lambda tup: bolt.process(tup), False
-        elif bolt.emit is self._emit:
+            return
+        self.lends = _lent_tuple.suits(bolt.process)
+        if bolt.emit is self._emit:
             width, values = self._outbox.plain()
             self.process = _plain_emits.bypass(bolt.process, width, values.extend)
 
@@ -53,12 +54,13 @@ class Caller:
                     process(lent)
             return
         tuples = map(_new_tuple, repeat(Tuple), zip(*map(repeat, origin), repeat(None), rows))
+        owner = bolt if process == bolt.process else self  # the bolt may replace its own at any tuple
         if states:
             for tup, bolt.state in zip(tuples, states):
-                process(tup)
+                owner.process(tup)
         else:
             for tup in tuples:
-                process(tup)
+                owner.process(tup)
 
 
 def _replaces_itself(process: Callable[..., None]) -> bool:

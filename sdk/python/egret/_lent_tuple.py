@@ -13,7 +13,7 @@ from typing import Any
 
 from .bolt import Bolt, Tuple
 
-READERS = ("ack", "fail", "is_tick")  # Bolt's own keep nothing of their argument
+READERS = {name: getattr(Bolt, name) for name in ("ack", "fail", "is_tick")}  # which keep nothing of their argument
 _SEE_LOCALS = frozenset({"locals", "vars", "eval", "exec", "f_locals", "breakpoint"})
 
 
@@ -34,9 +34,9 @@ def suits(method: object) -> bool:
         return False
     me, tup = code.co_varnames[:2]
     harmless: list[list[tuple[str, object]]] = [[("LOAD", tup), ("ATTR", field)] for field in Tuple._fields]
-    for name in READERS:
+    for name, reader in READERS.items():
         callee = getattr(method.__self__, name, None)
-        if getattr(callee, "__func__", callee) is getattr(Bolt, name):
+        if getattr(callee, "__func__", callee) is reader:
             harmless.append([("LOAD", me), ("ATTR", name), ("LOAD", tup), ("CALL", 1)])
     steps = _steps(method.__func__)
     reads = sum(steps[at : at + len(run)] == run for run in harmless for at in range(len(steps)))

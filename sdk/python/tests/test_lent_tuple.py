@@ -86,6 +86,11 @@ class Header(Base):
         self.emit([tup.values[0]])
 
 
+class InheritedHeader(Header):
+    def process(self, tup):
+        super().process(tup)
+
+
 class LentTuples(unittest.TestCase):
     def test_a_bolt_that_only_reads_sees_each_tuples_fields(self):
         bolt = Reading()
@@ -115,12 +120,17 @@ class LentTuples(unittest.TestCase):
                 self.assertEqual(kept, [Tuple(None, "up", "default", None, (value,)) for value in "ab"])
 
     def test_a_process_that_replaces_itself_does_so_at_once(self):
-        bolt = Header()
-        it = Instance(bolt)
-        it.process([["header"], ["a"], ["b"]])
-        it.process([["c"]])
-        self.assertEqual(it.rows(), [("a",), ("b",), ("c",)])
-        self.assertEqual([tup.values for tup in bolt.kept], [("a",), ("b",), ("c",)])
+        for bolt in Header(), InheritedHeader():
+            it = Instance(bolt)
+            it.process([["header"], ["a"], ["b"]])
+            it.process([["c"]])
+            self.assertEqual(it.rows(), [("a",), ("b",), ("c",)])
+            self.assertEqual([tup.values for tup in bolt.kept], [("a",), ("b",), ("c",)])
+
+    def test_a_patch_on_the_base_class_gets_real_tuples(self):
+        with mock.patch.object(Bolt, "ack") as ack:
+            Instance(Reading()).process([["a"], ["b"]])
+        self.assertEqual([call.args[0].values for call in ack.call_args_list], [("a",), ("b",)])
 
     def test_a_test_may_replace_methods_between_batches(self):
         bolt = Reading()
