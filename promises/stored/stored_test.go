@@ -155,7 +155,10 @@ func (r *rig) orders() (lines []string) {
 }
 
 func wantedOrders() []string {
-	return []string{"applied.yaml", "EUR", "up", envSecret, "update by operator", "restart by operator", "scale to map[sides:2]", "pause by operator"}
+	return []string{
+		"applied.yaml", "EUR", "up", envSecret,
+		"update by operator", "restart by operator", "apply by operator", "scale to map[sides:2]", "pause by operator",
+	}
 }
 
 func recordsAreRead(t *testing.T, folder string) {
